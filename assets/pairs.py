@@ -1,0 +1,142 @@
+"""The minimal-pair study."""
+
+from phonoscope.figures.pair_study import pair_figures
+from phonoscope.lexicon.reading import lexicon_files
+from phonoscope.lexicon.words import words
+from phonoscope.pairs import encoding, invariance, tables
+from phonoscope.pairs.minimal_pairs import minimal_pairs
+from phonoscope.pipeline.step import Source, Step
+from phonoscope.recordings import tables as takes
+from phonoscope.study.settings import PairSettings
+
+SOURCES = [
+    Source(
+        "audio_files",
+        "recordings/, carriers/, and recordings.csv with its files.",
+        takes.input_files,
+    ),
+    Source("lexicon_files", "lexicon.csv or a pronouncing dictionary.", lexicon_files),
+]
+_ARROW_PATH = {"path": "The Arrow file of its activations, relative to the study."}
+
+
+def steps(settings: PairSettings) -> list[Step]:
+    return [*_recording_steps(settings), *_comparison_steps(settings)]
+
+
+def outputs() -> list[Step]:
+    return [
+        Step(
+            "pair_figures",
+            "The thesis's figures 4.1, 4.2, 4.3, 5.1 and B.4, as PNG and PDF in report/figures.",
+            pair_figures,
+            needs=("warehouse", "layer_correlations", "binned_curves"),
+            group="outputs",
+            kind="matplotlib",
+        )
+    ]
+
+
+def _recording_steps(settings: PairSettings) -> list[Step]:
+    return [
+        Step(
+            "audio_inventory",
+            "One row for each take or carrier found, usable or not.",
+            takes.audio_inventory,
+            needs=("audio_files",),
+            settings={"case_sensitive": settings.case_sensitive, "exclude": settings.exclude},
+            group="inputs",
+            columns={"word": "The word, or the carrier's name."},
+        ),
+        Step(
+            "recordings",
+            "One row for each usable take, with its quality.",
+            takes.recordings,
+            needs=("audio_inventory",),
+            group="inputs",
+        ),
+        Step(
+            "carriers",
+            "One row for each speaker and carrier phrase.",
+            takes.carriers,
+            needs=("audio_inventory",),
+            group="inputs",
+        ),
+        Step(
+            "rejected_recordings",
+            "One row for each file that is left out, in whole or in part.",
+            takes.rejected_recordings,
+            needs=("audio_inventory",),
+            group="inputs",
+        ),
+        Step(
+            "selected_takes",
+            "One row for each speaker and word: the take closest to the mean duration.",
+            takes.selected_takes,
+            needs=("recordings",),
+            settings={"pin": settings.pin},
+        ),
+        Step(
+            "words",
+            "One row for each recorded word: its letters, or its phones where there is a lexicon.",
+            words,
+            needs=("recordings", "lexicon_files"),
+            settings={"case_sensitive": settings.case_sensitive, "vowels": settings.vowels},
+        ),
+        Step(
+            "minimal_pairs",
+            "One row for each pair of words that differ in one unit.",
+            minimal_pairs,
+            needs=("words",),
+        ),
+    ]
+
+
+def _comparison_steps(settings: PairSettings) -> list[Step]:
+    level = {"keep_carrier_ratio": settings.keep_carrier_ratio}
+    return [
+        Step(
+            "activations",
+            "One row for each model, carrier and selected take: where its layers are stored.",
+            encoding.activations,
+            needs=("models", "selected_takes", "carriers"),
+            settings=level,
+            kind="pytorch",
+            columns=_ARROW_PATH,
+        ),
+        Step(
+            "invariance_sample",
+            "One row for each stored take that the invariance check runs again.",
+            invariance.invariance_sample,
+            needs=("activations", "selected_takes", "carriers"),
+            group="checks",
+            columns=_ARROW_PATH,
+        ),
+        Step(
+            "invariance",
+            "One row for each sampled take, condition and layer: how far it is from itself.",
+            invariance.invariance,
+            needs=("models", "invariance_sample"),
+            settings=level,
+            group="checks",
+            kind="pytorch",
+        ),
+        Step(
+            "alignments",
+            "One row for each series and pair: the DTW path and its cost.",
+            tables.alignments,
+            needs=("minimal_pairs", "activations"),
+        ),
+        Step(
+            "similarity_curves",
+            "One row for each series, measure, pair and layer: the similarity along the path.",
+            tables.similarity_curves,
+            needs=("alignments", "activations"),
+        ),
+        Step(
+            "pair_layer_metrics",
+            "One row for each series, measure, pair and layer: the three metrics of its curve.",
+            tables.pair_layer_metrics,
+            needs=("similarity_curves", "minimal_pairs"),
+        ),
+    ]

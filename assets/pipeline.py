@@ -1,0 +1,63 @@
+"""All the assets of a study, in order."""
+
+from phonoscope.pipeline.step import Pipeline, Step
+from phonoscope.quality.checker import check_results
+from phonoscope.study.folder import Study
+from phonoscope.warehouse.assembling import warehouse
+from phonoscope.warehouse.provenance import library_versions, provenance
+
+from . import discovery, models, pairs
+
+
+def pipeline_of(study: Study) -> Pipeline:
+    settings = study.settings
+    sources = [*models.SOURCES, *pairs.SOURCES]
+    studies = pairs.steps(settings.pairs)
+    outputs = pairs.outputs()
+    tables = [*models.steps(settings), *studies, _provenance(study)]
+
+    reserved = ["check_results", "warehouse", *(source.name for source in sources)]
+    reserved += [step.name for step in outputs]
+    tables += discovery.sql_steps(study, [step.name for step in tables], reserved)
+    suites = tuple(discovery.suites(study, [step.name for step in tables]))
+    tables.append(
+        Step(
+            "check_results",
+            "One row for each expectation of each suite: whether it held, and on which rows not.",
+            check_results,
+            needs=tuple(sorted({suite.table for suite in suites})),
+            settings={"suites": [vars(suite) for suite in suites]},
+            group="checks",
+            kind="greatexpectations",
+        )
+    )
+    publication = Step(
+        "warehouse",
+        "warehouse.duckdb: every table, published only if all blocking checks pass.",
+        warehouse,
+        needs=tuple(step.name for step in tables),
+        group="outputs",
+        kind="duckdb",
+        is_table=False,
+    )
+    steps = {step.name: step for step in (*tables, publication, *outputs)}
+    return Pipeline({source.name: source for source in sources}, steps, suites)
+
+
+def _provenance(study: Study) -> Step:
+    return Step(
+        "provenance",
+        "One row for each fact about how this warehouse was made.",
+        provenance,
+        needs=("models",),
+        settings={
+            "settings": study.settings.model_dump(exclude={"sensor", "schedule"}),
+            "libraries": library_versions(),
+        },
+        group="inputs",
+        columns={
+            "kind": "'format', 'settings', 'library' or 'model'.",
+            "name": "What the fact is about.",
+            "value": "A version, a revision, or the settings as JSON.",
+        },
+    )

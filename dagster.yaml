@@ -1,0 +1,6 @@
+# For `dagster dev -w workspace.yaml`. `phonoscope ui` writes its own copy into the study.
+telemetry:
+  enabled: false
+run_coordinator:
+  module: dagster._core.run_coordinator
+  class: DefaultRunCoordinator

@@ -1,0 +1,1 @@
+"""Dagster definitions, automation and the command line."""

@@ -1,0 +1,134 @@
+"""The command line. Each command imports what it needs, so that --help is quick."""
+
+import errno
+import gc
+import sqlite3
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from phonoscope.errors import PhonoscopeError
+
+if TYPE_CHECKING:
+    from phonoscope.study.folder import Study
+
+app = typer.Typer(
+    help="See what speech models encode, layer by layer.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
+
+
+def _study(folder: Path) -> "Study":
+    from phonoscope.study.folder import Study
+
+    return Study.at(folder)
+
+
+@app.command()
+def demo(
+    folder: Folder,
+    pilot: Annotated[bool, typer.Option("--pilot", help="8 words instead of 245.")] = False,
+) -> None:
+    """Write a study with two synthetic voices, then run it."""
+    from phonoscope.demo.study import write_demo
+
+    print(f"Writing synthetic speech to {folder}", file=sys.stderr)
+    run(write_demo(folder, pilot).root)
+
+
+@app.command()
+def init(folder: Folder) -> None:
+    """Make an empty study with a commented configuration."""
+    from phonoscope.study.skeleton import create_study
+
+    root = create_study(folder).root
+    print(f"Put recordings at {root / 'recordings' / '<speaker>' / '<word>_<take>.wav'}")
+    print("and then use `phonoscope run` or `phonoscope ui` on the study.")
+
+
+@app.command()
+def run(folder: Folder) -> None:
+    """Bring every asset up to date."""
+    from .console import print_summary, showing_progress
+    from .running import run_study
+
+    with showing_progress() as listener:
+        build = run_study(_study(folder), listener)
+    print_summary(build)
+
+
+@app.command()
+def ui(folder: Folder, port: Annotated[int, typer.Option(min=1, max=65535)] = 3000) -> None:
+    """Serve the Dagster UI on 127.0.0.1, and run whenever the inputs change."""
+    from .serving import serve
+
+    serve(_study(folder), port)
+
+
+@app.command()
+def sql(
+    folder: Folder,
+    query: Annotated[str | None, typer.Argument(help="Without one, list the tables.")] = None,
+    csv: Annotated[bool, typer.Option("--csv", help="Print every row as CSV.")] = False,
+) -> None:
+    """Query the warehouse."""
+    from .querying import print_query
+
+    print_query(_study(folder), query, csv)
+
+
+@app.command()
+def pair(
+    folder: Folder,
+    word_a: str,
+    word_b: str,
+    speaker: Annotated[str | None, typer.Option(help="By default the first.")] = None,
+    carrier: str = "none",
+    model: Annotated[str | None, typer.Option(help="By default the first.")] = None,
+    layer: Annotated[list[int] | None, typer.Option(help="May be repeated.")] = None,
+) -> None:
+    """Draw two words' alignment, similarity curve and heatmaps."""
+    from phonoscope.figures.one_pair import draw_pair
+    from phonoscope.pairs.lookup import find_recording
+
+    study = _study(folder)
+    a = find_recording(study, speaker, word_a, None, model, carrier)
+    b = find_recording(study, a.take["speaker"], word_b, None, model, carrier)
+    print(*draw_pair(a, b, carrier, layer or []), sep="\n")
+
+
+@app.command()
+def clean(folder: Folder) -> None:
+    """Remove stored activations and other derived data that nothing uses."""
+    from phonoscope.pipeline.cleaning import remove_unused
+    from phonoscope.pipeline.lock import taking_turn
+
+    from .loading import pipeline_of
+
+    study = _study(folder)
+    with taking_turn(study, lambda: print("Waiting for a run to end.", file=sys.stderr)):
+        count, size = remove_unused(study, pipeline_of(study))
+    print(f"Removed {count:,} unused files and freed {size / 1e6:,.1f} MB.")
+
+
+def main() -> None:
+    try:
+        app()
+    except PhonoscopeError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except (OSError, sqlite3.Error) as error:
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        mend = "Free some space (`phonoscope clean` may help) and run again; finished work is kept."
+        print(f"Error: {error}. {mend if full else ''}", file=sys.stderr)
+        sys.exit(1)
+    finally:
+        if sidecar := sys.modules.get("phonoscope.pipeline.sidecar"):
+            sidecar.stop()
+        gc.freeze()  # or Python spends seconds at exit collecting torch's modules

@@ -1,0 +1,101 @@
+"""What the terminal shows of a run."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from phonoscope.errors import first_offenders
+from phonoscope.pipeline.build import Build, Listener
+from phonoscope.warehouse.reading import connect, published_file
+
+from .tables import plain_console, print_table
+
+_SERIES_SHOWN = 24
+_RESULT = """
+select
+    model,
+    speaker,
+    carrier,
+    max(n_pairs) as pairs,
+    max(position_r) filter (layer = 0) as "r at 0",
+    max(position_r) as "best r",
+    first(layer order by position_r desc, layer) filter (position_r is not null) as layer
+from layer_correlations
+where measure = 'cosine'
+group by model, speaker, carrier
+order by model, speaker, carrier <> 'none', carrier
+"""
+
+
+class _ProgressListener(Listener):
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._task = progress.add_task("starting", total=None)
+
+    def starting(self, step: str) -> None:
+        self._progress.remove_task(self._task)
+        self._task = self._progress.add_task(step, total=None)
+        if not self._progress.console.is_terminal:  # a log file gets one plain line a step
+            self._progress.console.print(step)
+
+    def track(self, step: str, total: float) -> Callable[[float], None]:
+        self._progress.reset(self._task, total=total, description=step)
+        return lambda done: self._progress.advance(self._task, done)
+
+
+@contextmanager
+def showing_progress() -> Iterator[Listener]:
+    console = plain_console(stderr=True)
+    columns = (
+        TextColumn("{task.description}"),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+    )
+    with Progress(
+        *columns,
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        refresh_per_second=4,
+    ) as progress:
+        yield _ProgressListener(progress)
+
+
+def print_summary(build: Build) -> None:
+    study = build.study
+    with connect(study.root) as warehouse:
+        result = warehouse.sql(_RESULT)
+        print("Position of the changed unit against position of the valley (position_r, cosine)")
+        rows = result.fetchall()
+        print_table(result.columns, rows[:_SERIES_SHOWN], ".2f")
+        if len(rows) > _SERIES_SHOWN:
+            print(f"... and {len(rows) - _SERIES_SHOWN} more series in layer_correlations")
+        for heading, query in (
+            (
+                "Files left out (table rejected_recordings)",
+                "select path, reason from rejected_recordings",
+            ),
+            (
+                "Words left out (table words)",
+                "select word, reason from words where reason is not null",
+            ),
+        ):
+            if lines := [f"{item}: {reason}" for item, reason in warehouse.sql(query).fetchall()]:
+                print(f"\n{heading}:{first_offenders(lines)}")
+        held, total = warehouse.sql(
+            "select count_if(passed), count(*) from check_results"
+        ).fetchall()[0]
+    for name in build.pipeline.steps:
+        for note in build.ensure(name).notes:
+            print(f"\n{note}")
+    for message in build.announcements:
+        print(f"\n{message}")
+    state = (
+        f"{len(build.made)} of {len(build.pipeline.steps)} assets made"
+        if build.made
+        else "Nothing changed"
+    )
+    print(f"\n{state}; {held} of {total} expectations hold.")
+    print(f"Warehouse  {published_file(study)}\nFigures    {study.report / 'figures'}")

@@ -1,0 +1,101 @@
+"""Dagster's record of runs, kept inside the study."""
+
+import shutil
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+from sqlalchemy import Engine, event
+
+from phonoscope.pipeline.build import Build
+from phonoscope.study.folder import Study
+
+STUDY_VARIABLE = "PHONOSCOPE_STUDY"
+_TURN_TAG = "phonoscope/took_turn"
+_INSTANCE = """\
+telemetry:
+  enabled: false
+# Runs take turns by the study's lock, which a killed run cannot keep as it could a queue's slot.
+run_coordinator:
+  module: dagster._core.run_coordinator
+  class: DefaultRunCoordinator
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+retention:
+  sensor:
+    purge_after_days:
+      skipped: 1
+"""
+
+
+@event.listens_for(Engine, "connect")
+def _skip_disk_syncs(connection: Any, _record: object) -> None:
+    """One sync for each event is most of a short run, and a damaged history is started anew."""
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("pragma synchronous = off")
+
+
+def dagster_home(study: Study) -> Path:
+    """The folder for DAGSTER_HOME, with whole databases in it."""
+    home = study.store / "dagster"
+    if home.exists() and not _is_whole(home):
+        shutil.rmtree(home)
+    if not home.exists():
+        # Aside, since Dagster cannot finish setting up databases that a killed run began.
+        draft = study.store / "dagster-draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        (draft / "dagster.yaml").write_text(_INSTANCE)
+        with dg.DagsterInstance.from_config(str(draft)) as instance:
+            _ = instance.schedule_storage, instance.get_runs_count(), instance.all_asset_keys()
+        draft.rename(home)
+    return home
+
+
+def _is_whole(home: Path) -> bool:
+    settings = home / "dagster.yaml"
+    if not settings.exists() or settings.read_bytes() != _INSTANCE.encode():
+        settings.write_bytes(_INSTANCE.encode())
+    for name, table in (
+        ("history/runs.db", "runs"),
+        ("history/runs/index.db", "asset_keys"),
+        ("schedules/schedules.db", "jobs"),
+    ):
+        try:
+            connection = sqlite3.connect(home / name, timeout=30)
+            try:
+                connection.execute(f"select * from {table}").fetchall()
+            finally:
+                connection.close()
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_IOERR")):
+                raise
+            return False
+    return True
+
+
+def begin_turn(context: dg.InitResourceContext, build: Build) -> Build:
+    """Record that this run has the study's lock, and which inputs it starts from."""
+    if context.instance is not None and context.run is not None:
+        close_abandoned_runs(context.instance)
+        context.instance.add_run_tags(context.run.run_id, {_TURN_TAG: "yes"})
+        for observation in observations(build):
+            context.instance.report_runless_asset_event(observation)
+    return build
+
+
+def close_abandoned_runs(instance: dg.DagsterInstance) -> None:
+    """While we hold the lock, any unfinished run that once had it was killed."""
+    unfinished = [dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
+    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags={_TURN_TAG: "yes"})):
+        instance.report_run_failed(run, "Its process ended before the run did.")
+
+
+def observations(build: Build) -> list[dg.AssetObservation]:
+    """The state of the user's files, from which the UI tells which assets are stale."""
+    return [
+        dg.AssetObservation(name, tags={"dagster/data_version": fingerprint})
+        for name, fingerprint in build.fingerprints.items()
+    ]

@@ -1,0 +1,50 @@
+"""`phonoscope run`."""
+
+import gc
+
+from phonoscope.errors import PhonoscopeError
+from phonoscope.pipeline.build import Build, Listener
+from phonoscope.pipeline.lock import taking_turn
+from phonoscope.study.folder import Study
+
+from .loading import fresh_build
+
+
+def run_study(study: Study, listener: Listener | None = None) -> Build:
+    """Bring every asset up to date, as a run that the UI shows. An idle run leaves no record."""
+    listener = listener or Listener()
+    with taking_turn(study, lambda: listener.starting("waiting for another run")):
+        build = fresh_build(study)
+        build.listener = listener
+        if not build.is_intact():
+            _execute(build)
+    return build
+
+
+def _execute(build: Build) -> None:
+    build.warm_up()
+    gc.set_threshold(100_000)  # imports make millions of objects and no garbage
+
+    import dagster as dg
+    from sqlalchemy.exc import DBAPIError
+
+    from .definitions import JOB_NAME, definitions_of
+    from .history import dagster_home
+
+    job = definitions_of(build.study, build).resolve_job_def(JOB_NAME)
+    try:
+        with dg.DagsterInstance.from_config(str(dagster_home(build.study))) as instance:
+            job.execute_in_process(instance=instance)
+    except Exception as error:
+        if build.failures:  # Dagster's wrapping of it says less
+            raise build.failures[0] from None
+        if isinstance(
+            cause := error.__cause__ if isinstance(error, dg.DagsterError) else error, DBAPIError
+        ):
+            raise PhonoscopeError(
+                f"Cannot write the run history ({cause.orig}). If the disk is full, free some "
+                f"space; otherwise delete {build.study.store / 'dagster'}. Finished work is kept."
+            ) from None
+        raise
+    except dg.DagsterExecutionInterruptedError:
+        raise KeyboardInterrupt from None

@@ -1,0 +1,1 @@
+"""Great Expectations suites: each file becomes an asset check."""

@@ -1,0 +1,1 @@
+"""A study spoken by synthetic voices."""

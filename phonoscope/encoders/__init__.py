@@ -1,0 +1,1 @@
+"""Speech encoders: samples in, one vector for each layer and frame out."""

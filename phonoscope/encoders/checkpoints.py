@@ -1,0 +1,88 @@
+"""Finding a model's files, in a folder or on the Hugging Face Hub."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import UsageError
+from ..storage.keys import file_hash, key_of
+from ..study.folder import Study
+
+_SAFE_WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
+# Older hub checkpoints have nothing else; torch reads them with `weights_only`.
+_TORCH_WEIGHTS = ("pytorch_model.bin", "pytorch_model-*-of-*.bin")
+
+
+class UnloadableModelError(UsageError):
+    def __init__(self, model: str, problem: str) -> None:
+        super().__init__(
+            f"Cannot load the model '{model}' (`models` in phonoscope.toml): {problem}"
+        )
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    folder: Path
+    revision: str  # the hub's commit, or a hash of the folder's files
+
+
+def local_files(study: Study, name: str) -> list[Path]:
+    folder = _folder(study, name)
+    return sorted([*folder.glob("*.json"), *folder.glob("*.safetensors")])
+
+
+def find_checkpoint(study: Study, name: str, revision: str | None = None) -> Checkpoint:
+    """`revision`, where known, is what an earlier call found."""
+    folder = _folder(study, name)
+    if folder.is_dir():
+        if not _holds(folder, _SAFE_WEIGHTS):
+            raise UnloadableModelError(
+                name,
+                f"{folder} has no model.safetensors. Pickled weights are not read; "
+                "write the folder with transformers' save_pretrained().",
+            )
+        found = key_of([(path.name, file_hash(path)) for path in local_files(study, name)])
+        if revision not in (None, found):
+            raise UnloadableModelError(name, "its files have just changed. Run the study again.")
+        return Checkpoint(name, folder, found)
+    repository, _, pinned = name.partition("@")
+    if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", repository):
+        raise UnloadableModelError(name, f"there is no folder {folder}.")
+    snapshot = _snapshot(name, repository, revision or pinned or None)
+    return Checkpoint(name, snapshot, snapshot.name)
+
+
+def _folder(study: Study, name: str) -> Path:
+    return study.root / Path(name).expanduser()
+
+
+def _holds(folder: Path, patterns: tuple[str, ...]) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
+def _snapshot(name: str, repository: str, revision: str | None) -> Path:
+    """A copy that is already here wins, so that runs work offline and the revision holds still."""
+    from huggingface_hub import snapshot_download
+
+    problem = "it has no weights that transformers can read"
+    for offline in (True, False):
+        for weights in (_SAFE_WEIGHTS, _TORCH_WEIGHTS):
+            try:
+                found = snapshot_download(
+                    repository,
+                    revision=revision,
+                    allow_patterns=["*.json", *weights],
+                    local_files_only=offline,
+                )
+            except Exception as error:  # the hub's errors share no base class
+                if not offline:
+                    problem = str(error).strip().splitlines()[0]
+                break
+            if _holds(Path(found), weights) and _holds(Path(found), ("*processor_config.json",)):
+                return Path(found)
+    raise UnloadableModelError(
+        name,
+        "it is not a folder, and no speech model of that id could be downloaded. "
+        f"Check the spelling and the connection. ({problem})",
+    )

@@ -1,0 +1,45 @@
+"""Float32 matrix products through oneDNN.
+
+torch sends them to MKL, which leaves half of an AMD processor's vector width unused and lays the
+weights out anew on every call. These are the operators that torch's own compiler uses instead.
+"""
+
+import torch
+from torch import Tensor, nn
+
+_TYPICAL_ROWS = 1000
+
+
+def has_onednn() -> bool:
+    on_x86 = torch.backends.cpu.get_cpu_capability() in {"AVX2", "AVX512"}
+    return on_x86 and torch.backends.mkldnn.is_available()
+
+
+class FastLinear(nn.Module):
+    """A linear layer and, if asked, the exact GELU after it."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> None:
+        super().__init__()
+        self._onednn = has_onednn()
+        self._gelu = gelu
+        self._bias = None if bias is None else bias.detach().clone()
+        self._weight = weight.detach().contiguous()
+        if self._onednn:
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, _TYPICAL_ROWS)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        if not self._onednn:
+            product = nn.functional.linear(rows, self._weight, self._bias)
+            return nn.functional.gelu(product) if self._gelu else product
+        after: tuple[str, list[float], str] = (
+            ("gelu", [], "none") if self._gelu else ("none", [], "")
+        )
+        result: Tensor = torch.ops.mkldnn._linear_pointwise(rows, self._weight, self._bias, *after)
+        return result
+
+
+def speed_up_linears(module: nn.Module) -> None:
+    for parent in list(module.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear):
+                setattr(parent, name, FastLinear(child.weight, child.bias))

@@ -1,0 +1,54 @@
+"""One look for every figure."""
+
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart under colour blindness; dashes do the same in print.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_DASHES = ("-", "--", "-.", ":")
+PAGE_WIDTH_IN = 6.9
+_STYLE: dict[Any, object] = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "figure.titlesize": 9,
+    "figure.labelsize": 8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.titley": 1.0,  # a fixed place spares measuring every axis
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3,
+    "legend.frameon": False,
+    "text.parse_math": False,  # a word with $ in it stays text
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "savefig.dpi": 150,
+}
+
+
+def colour(index: int) -> str:
+    return _COLOURS[index % len(_COLOURS)]
+
+
+def dashes(index: int) -> str:
+    return _DASHES[index % len(_DASHES)]
+
+
+def render(draw: Callable[..., Figure], arguments: Sequence[object]) -> dict[str, bytes]:
+    """The figure as PNG and PDF, by suffix."""
+    files = {}
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()  # not the user's matplotlibrc
+        matplotlib.rcParams.update(_STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = draw(*arguments)
+        for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+            buffer = io.BytesIO()
+            figure.savefig(buffer, format=suffix, metadata=metadata)
+            files[suffix] = buffer.getvalue()
+            figure.set_layout_engine("none")  # it is laid out now
+    return files

@@ -1,0 +1,1 @@
+"""What words are made of: letters or phones."""

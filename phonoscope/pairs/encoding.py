@@ -1,0 +1,105 @@
+"""The table of activations: each selected take through each model, with each carrier."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ..audio.spans import Span
+from ..encoders.batching import encode_all
+from ..encoders.catalogue import load_encoder
+from ..encoders.encoder import Traits
+from ..errors import DamagedFileError
+from ..pipeline.job import Job
+from ..recordings.file_names import NO_CARRIER
+from ..storage.activation_store import Encoding, read_encoding, write_encoding
+from ..study.folder import Study
+from .stimuli import ClipMaker, Stimulus
+
+SERIES = ["model", "speaker", "carrier"]
+_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys([*SERIES, "word"], pl.String),
+        "take": pl.Int64,
+        "path": pl.String,
+        "frames": pl.Int64,
+        "transcription": pl.String,
+    }
+)
+Label = tuple[str, str, str, int]  # speaker, carrier, word, take
+Facts = tuple[int, str | None]  # frames, transcription
+
+
+def activation_path(study: Study, key: str) -> Path:
+    return study.store / "activations" / key[:2] / f"{key}.arrow"
+
+
+def stimuli(takes: pl.DataFrame, carriers: pl.DataFrame, keep_ratio: bool) -> dict[Label, Stimulus]:
+    """Every take without and with each of its speaker's carriers, in the best order to read."""
+    found = {}
+    for (speaker,), own in takes.sort("speaker", "path").group_by("speaker", maintain_order=True):
+        contexts: dict[str, Span | None] = {NO_CARRIER: None}
+        for row in carriers.filter(speaker=speaker).iter_rows(named=True):
+            contexts[row["carrier"]] = Span.of(row)
+        for name, carrier in contexts.items():
+            for take in own.iter_rows(named=True):
+                label = (take["speaker"], name, take["word"], take["take"])
+                found[label] = Stimulus(Span.of(take), carrier, keep_ratio)
+    return found
+
+
+def activations(job: Job, keep_carrier_ratio: bool) -> pl.DataFrame:
+    wanted = stimuli(job.table("selected_takes"), job.table("carriers"), keep_carrier_ratio)
+    rows = [
+        row
+        for model in job.table("models").iter_rows(named=True)
+        for row in stored_activations(job, model, wanted)
+    ]
+    return pl.DataFrame(rows, _SCHEMA, orient="row").sort(*SERIES, "word", "take")
+
+
+def stored_activations(
+    job: Job, model: Mapping[str, Any], wanted: Mapping[Label, Stimulus]
+) -> Iterator[tuple[object, ...]]:
+    """Run the model on the stimuli that are not stored yet, and describe them all."""
+    paths = {
+        label: activation_path(job.study, stimulus.key(model["revision"]))
+        for label, stimulus in wanted.items()
+    }
+    known = _known_facts(job)
+    facts = {path: known.get(path) or _describe(path) for path in set(paths.values())}
+    missing = {path: wanted[label] for label, path in paths.items() if facts[path] is None}
+    if missing:
+        encoder = load_encoder(job.study, model["model"], model["revision"])
+        make_clip = ClipMaker.of(job.study.root, Traits.of(model))
+        advance = job.progress(sum(stimulus.duration_s for stimulus in missing.values()))
+
+        def save(path: Path, encoding: Encoding) -> None:
+            write_encoding(path, encoding)
+            facts[path] = (encoding.layers.shape[1], encoding.transcription)
+            job.keep(path)
+            advance(missing[path].duration_s)
+
+        encode_all(encoder, ((path, make_clip(each)) for path, each in missing.items()), save)
+    job.count("computed", len(missing))
+    for label, path in paths.items():
+        job.keep(path)
+        yield model["model"], *label, job.study.relative(path), *(facts[path] or ())
+
+
+def _known_facts(job: Job) -> dict[Path, Facts]:
+    """What the last table said of files that nothing has touched since, to spare reading them."""
+    rows = (
+        [] if (last := job.previous_table()) is None else last.select(_SCHEMA.names()[-3:]).rows()
+    )
+    facts = {job.study.root / path: (frames, text) for path, frames, text in rows}
+    return {path: fact for path, fact in facts.items() if job.is_untouched(path)}
+
+
+def _describe(path: Path) -> Facts | None:
+    try:
+        encoding = read_encoding(path)
+    except DamagedFileError:
+        return None
+    return encoding.layers.shape[1], encoding.transcription

@@ -1,0 +1,68 @@
+"""The method's own test: a recording must match itself, at any gain and in any batch."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from ..audio.spans import Span
+from ..encoders.batching import encode_all
+from ..encoders.catalogue import load_encoder
+from ..encoders.encoder import Clip, Traits
+from ..pipeline.job import Job
+from ..recordings.file_names import NO_CARRIER
+from ..storage.activation_store import Encoding, read_encoding
+from . import comparison
+from .encoding import SERIES
+from .stimuli import ClipMaker, Stimulus
+
+GAINS = {"identical": 1.0, "half amplitude": 0.5, "half amplitude, 80 dB quieter": 0.00005}
+_TAKES_SAMPLED = 3  # for each model, without a carrier and again with one
+_SPAN = list(Span.__dataclass_fields__)
+
+
+def invariance_sample(job: Job) -> pl.DataFrame:
+    """By lowest content key: as good as random, and seldom changed by a new recording."""
+    rank = pl.col("path").rank("ordinal").over("model", pl.col("carrier") == NO_CARRIER)
+    words = job.table("selected_takes").select("speaker", "word", word_audio=pl.struct(_SPAN))
+    carriers = job.table("carriers").select("speaker", "carrier", carrier_audio=pl.struct(_SPAN))
+    return (
+        job.table("activations")
+        .filter(rank <= _TAKES_SAMPLED)
+        .select(*SERIES, "word", "take", "path")
+        .join(words, ["speaker", "word"])
+        .join(carriers, ["speaker", "carrier"], how="left")
+        .sort(*SERIES, "word")
+    )
+
+
+def invariance(job: Job, keep_carrier_ratio: bool) -> Iterator[pl.DataFrame]:
+    """Run the model again, past the store, and compare the result with what is stored."""
+    for model in job.table("models").iter_rows(named=True):
+        sample = job.table("invariance_sample").filter(model=model["model"])
+        trials = sample.join(pl.DataFrame({"condition": list(GAINS)}), how="cross")
+        trials = trials.sort(*SERIES, "word", "condition").with_row_index("key")
+        make_clip = ClipMaker.of(job.study.root, Traits.of(model))
+        clips = []
+        for trial in trials.iter_rows(named=True):
+            carrier = trial["carrier_audio"] and Span.of(trial["carrier_audio"])
+            stimulus = Stimulus(Span.of(trial["word_audio"]), carrier, keep_carrier_ratio)
+            clips.append(make_clip(stimulus, GAINS[trial["condition"]]))
+        # A batch mate like none that the stored clips had, which any padding would have to match.
+        longest = max((clip.samples for clip in clips), key=len)
+        mate = Clip(np.concatenate([longest, longest[-model["model_rate_hz"] // 2 :]]))
+        again: dict[int, Encoding] = {}
+        encoder = load_encoder(job.study, model["model"], model["revision"])
+        encode_all(encoder, enumerate([mate, *clips], start=-1), again.__setitem__)
+
+        curves = []
+        for index, path in enumerate(trials["path"]):
+            a = comparison.Word(read_encoding(job.study.root / path).layers)
+            b = comparison.Word(again[index].layers)
+            found = comparison.align(a, b)
+            curves.append(comparison.similarities(a, b, found.frames_a, found.frames_b))
+        trials = trials.cast({"key": pl.String})
+        metrics = comparison.with_metrics(comparison.curve_rows(trials["key"].to_list(), curves))
+        yield trials.join(metrics.filter(measure="cosine"), "key", maintain_order="right").select(
+            *SERIES, "word", "take", "condition", "layer", deviation=1 - pl.col("min_similarity")
+        )

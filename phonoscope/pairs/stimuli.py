@@ -1,0 +1,60 @@
+"""What the model hears: a word at a fixed level, alone or after a carrier."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats
+from ..audio.spans import Span, SpanReader
+from ..encoders.encoder import Clip, Traits, at_level
+from ..storage.keys import key_of
+
+# Raise this whenever a change to audio/, encoders/ or this file alters activations.
+_ACTIVATIONS_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    word: Span
+    carrier: Span | None
+    keep_carrier_ratio: bool
+
+    def key(self, revision: str) -> str:
+        context = (self.carrier.audio_hash, self.keep_carrier_ratio) if self.carrier else None
+        return key_of(_ACTIVATIONS_VERSION, revision, self.word.audio_hash, context)
+
+    @property
+    def duration_s(self) -> float:
+        spans = [self.word, self.carrier] if self.carrier else [self.word]
+        return sum((s.end_sample - s.start_sample) / s.sample_rate_hz for s in spans)
+
+
+@dataclass
+class ClipMaker:
+    traits: Traits
+    reader: SpanReader
+    _carriers: dict[Span, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, root: Path, traits: Traits) -> "ClipMaker":
+        return cls(traits, SpanReader(root))
+
+    def __call__(self, stimulus: Stimulus, gain: float = 1.0) -> Clip:
+        """`gain` stands for the word having been recorded that much louder or quieter."""
+        traits = self.traits
+        word = self.reader.read(stimulus.word, traits.model_rate_hz) * np.float32(gain)
+        if stimulus.carrier is None:
+            return Clip(at_level(word, traits))
+        if stimulus.carrier not in self._carriers:
+            self._carriers = {
+                stimulus.carrier: self.reader.read(stimulus.carrier, traits.model_rate_hz)
+            }
+        carrier = self._carriers[stimulus.carrier]
+        if stimulus.keep_carrier_ratio:
+            joined = at_level(np.concatenate([carrier * np.float32(gain), word]), traits)
+        else:
+            joined = np.concatenate([at_level(carrier, traits), at_level(word, traits)])
+        # Zeros in front, so that the word starts exactly on a frame.
+        padding = -len(carrier) % traits.hop_samples
+        return Clip(np.pad(joined, (padding, 0)), (padding + len(carrier)) // traits.hop_samples)

@@ -1,0 +1,1 @@
+"""Steps, and the build that makes only those whose inputs changed."""

@@ -1,0 +1,1 @@
+"""From a study's audio files to labelled takes."""

@@ -1,0 +1,20 @@
+"""A stretch of audio that claims to be a take or a carrier."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Candidate:
+    path: str
+    role: str = "take"  # or "carrier"
+    speaker: str | None = None
+    word: str | None = None  # a carrier's name
+    take: int | None = None
+    start_s: float | None = None
+    end_s: float | None = None
+    reason: str | None = None  # why it is left out
+    extras: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return f"{self.speaker}/{self.word}_{self.take}"

@@ -1,0 +1,80 @@
+"""One name for each take, wherever its label came from."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import count
+from pathlib import PurePosixPath
+
+from ..errors import UsageError, nearest
+from ..study.folder import Study
+from ..study.text import label
+from .candidate import Candidate
+from .file_names import named_takes
+from .listing import LISTING_FILE, listed_takes
+
+
+def recorded_takes(study: Study) -> list[Candidate]:
+    """The takes of recordings.csv and of recordings/."""
+    listed = listed_takes(study)
+    paths = {label(take.path).lower() for take in listed}
+    folders = {PurePosixPath(path).parent for path in paths}
+    named = [take for take in named_takes(study) if label(take.path).lower() not in paths]
+    for take in named:
+        # Among files with other naming, "rec017" is not a word.
+        if PurePosixPath(label(take.path).lower()).parent in folders:
+            take.reason = f"not in {LISTING_FILE}, though other files of its folder are; add a row"
+    return listed + named
+
+
+def merge_letter_case(takes: Sequence[Candidate]) -> list[str]:
+    """Spell `Pat` and `pat` alike where both occur, and say which were merged."""
+    spellings = defaultdict(set)
+    for take in takes:
+        if take.word and not take.reason:
+            spellings[take.word.lower()].add(take.word)
+    for take in takes:
+        if take.word and len(spellings[take.word.lower()]) > 1:
+            take.word = take.word.lower()
+    return [" = ".join(sorted(forms)) for forms in spellings.values() if len(forms) > 1]
+
+
+def number_takes(takes: Sequence[Candidate]) -> None:
+    """Give unnumbered takes the lowest free numbers; leave out takes that claim the same one."""
+    siblings = defaultdict(list)
+    for take in takes:
+        if not take.reason:
+            siblings[take.role, take.speaker, take.word].append(take)
+    for group in siblings.values():
+        claims = defaultdict(list)
+        for take in group:
+            claims[take.take].append(take)
+        unnumbered = claims.pop(None, [])
+        for take, number in zip(unnumbered, (n for n in count(1) if n not in claims), strict=False):
+            take.take = number
+        for rivals in claims.values():
+            if len(rivals) > 1:
+                paths = " and ".join(rival.path for rival in rivals[:3])
+                for take in rivals:
+                    take.reason = f"{paths} have the same name and number; rename or remove one"
+
+
+def takes_named(setting: str, names: Sequence[str], known: dict[str, str]) -> set[str]:
+    """Resolve a setting's entries, each `speaker/word_take` or a path, to take names.
+
+    `known` maps every take's name to its path. A path stands for all the takes in that file.
+    """
+    meanings = defaultdict(set)
+    for name, path in known.items():
+        for spelling in (name, path, path.partition("/")[2]):
+            meanings[label(spelling)].add(name)
+    found: set[str] = set()
+    for entry in names:
+        spelling = re.sub(r"_0+(?=\d+$)", "_", label(entry.replace("\\", "/")))
+        if spelling not in meanings:
+            raise UsageError(
+                f"phonoscope.toml: [pairs] {setting} names '{entry}', which is not a usable take. "
+                + nearest(spelling, known)
+            )
+        found |= meanings[spelling]
+    return found

@@ -1,0 +1,1 @@
+"""Content keys and the files under .phonoscope/."""

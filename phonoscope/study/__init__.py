@@ -1,0 +1,1 @@
+"""A study's folder, settings and input files."""

@@ -1,0 +1,119 @@
+"""phonoscope.toml."""
+
+import tomllib
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Self
+from zoneinfo import available_timezones
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from ..errors import UsageError, first_offenders, nearest
+from .text import read_text
+
+DEFAULT_MODEL = "facebook/wav2vec2-base-960h"
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if repeated := [value for value, count in Counter(values).items() if count > 1]:
+        raise ValueError(f"'{repeated[0]}' is listed twice")
+    return values
+
+
+def _as_units(value: object) -> object:
+    """Accept "aeiou" and "AA AE" as well as a list."""
+    if not isinstance(value, str):
+        return value
+    from ..lexicon.units import letters
+
+    units = value.replace(",", " ").split()
+    return letters(units[0]) if len(units) == 1 else units
+
+
+def _time_zone(name: str) -> str:
+    if name != "UTC" and name not in available_timezones():
+        raise ValueError(f"'{name}' is no time zone. {nearest(name, available_timezones())}")
+    return name
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, values: object) -> object:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'. {_hint(key, cls)}")
+        return values
+
+
+class PairSettings(Section):
+    vowels: Annotated[list[str] | None, BeforeValidator(_as_units)] = None
+    case_sensitive: bool = False
+    keep_carrier_ratio: bool = False
+    exclude: list[str] = []
+    pin: list[str] = []
+
+
+class SensorSettings(Section):
+    enabled: bool = True
+    settle_s: float = Field(default=15, ge=0)
+
+
+class ScheduleSettings(Section):
+    cron: str
+    timezone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
+
+    @model_validator(mode="after")
+    def _five_fields(self) -> Self:
+        if len(self.cron.split()) != 5 and not self.cron.startswith("@"):
+            raise ValueError(f"cron needs five fields, as in '0 2 * * *', not '{self.cron}'")
+        return self
+
+
+class Settings(Section):
+    models: Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)] = [DEFAULT_MODEL]
+    pairs: PairSettings = PairSettings()
+    sensor: SensorSettings = SensorSettings()
+    schedule: ScheduleSettings | None = None
+
+
+_SECTIONS: dict[str, type[Section]] = {
+    "pairs": PairSettings,
+    "sensor": SensorSettings,
+    "schedule": ScheduleSettings,
+}
+
+
+def _hint(key: str, here: type[Section]) -> str:
+    for name, section in _SECTIONS.items():
+        if key in section.model_fields:
+            return f"It belongs under [{name}]."
+    if key in Settings.model_fields:
+        return "It belongs at the top, above all sections."
+    return nearest(key, here.model_fields)
+
+
+def read_settings(path: Path) -> Settings:
+    if not path.exists():
+        return Settings()
+    try:
+        return Settings.model_validate(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, problem['loc'])) or 'top level'}: "
+            + problem["msg"].removeprefix("Value error, ")
+            for problem in error.errors()
+        ]
+        raise UsageError(f"{path} has wrong settings:{first_offenders(problems)}") from None

@@ -1,0 +1,1 @@
+"""The DuckDB warehouse: SQL models, publication and reading."""

@@ -1,0 +1,49 @@
+"""The warehouse step: real tables with comments, built aside."""
+
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+
+import duckdb
+
+from ..errors import PhonoscopeError
+from ..pipeline.job import Job
+from ..storage.files import draft_of
+from ..storage.keys import file_hash, signature
+from .engine import identifier, literal, over_parquet
+from .publishing import publish
+from .reading import WAREHOUSE_FILE
+
+_STORAGE_VERSION = "v1.0.0"  # so that R, DBeaver and other DuckDB 1.x clients can open it
+
+
+def warehouse(job: Job) -> None:
+    job.build.checker.require_no_blocking_failure()
+    with draft_of(job.study.store / WAREHOUSE_FILE) as draft:
+        try:
+            _assemble(job, draft)
+        except duckdb.Error as error:
+            raise PhonoscopeError(f"Cannot write the warehouse: {error}") from None
+        content = file_hash(draft)
+        job.count("tables", len(job.step.needs))
+        job.count("bytes", draft.stat().st_size)
+        path = publish(job.study, draft, content, job.announce)
+    # Under a versioned name this entry is unmet, so that the next run tries the usual name again.
+    job.receipt.files[WAREHOUSE_FILE] = [signature(path), content]
+
+
+def _assemble(job: Job, draft: Path) -> None:
+    glossary = tomllib.loads((files(__package__) / "glossary.toml").read_text(encoding="utf-8"))
+    steps = [job.build.pipeline.steps[name] for name in job.step.needs]
+    with over_parquet({step.name: job.path(step.name) for step in steps}) as connection:
+        connection.execute(f"attach {literal(draft)} as new (storage_version '{_STORAGE_VERSION}')")
+        statements = ["begin"]
+        for step in steps:
+            view, table = f"memory.{identifier(step.name)}", f"new.{identifier(step.name)}"
+            statements.append(f"create table {table} as from {view}")
+            statements.append(f"comment on table {table} is {literal(step.description)}")
+            unknown = f"From {step.settings.get('file', 'recordings.csv')}."
+            for column in connection.sql(f"from {view}").columns:
+                comment = literal(step.columns.get(column) or glossary.get(column, unknown))
+                statements.append(f"comment on column {table}.{identifier(column)} is {comment}")
+        connection.execute(";".join([*statements, "commit", "checkpoint new", "detach new"]))

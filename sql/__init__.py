@@ -1,0 +1,1 @@
+"""SQL models: each file is one SELECT and becomes an asset."""

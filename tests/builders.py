@@ -1,0 +1,150 @@
+"""Small studies, tiny models, and ways to run and compare them."""
+
+import json
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import polars as pl
+import soundfile
+
+import phonoscope
+from phonoscope.dagster_project.loading import fresh_build
+from phonoscope.study.folder import Study
+
+RATE = 16_000
+WORDS = ("pat", "pit", "bat", "bit", "pan")
+COMMAND = str(Path(sys.executable).with_name("phonoscope"))
+TINY = {
+    "hidden_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "intermediate_size": 48,
+    "conv_dim": (16,) * 7,
+    "num_conv_pos_embeddings": 16,
+    "num_conv_pos_embedding_groups": 4,
+}
+
+
+def tones(word, seed=0, rate=RATE):
+    """A synthetic word: one chord for each letter, with a length and noise of its own."""
+    random = np.random.default_rng([zlib.crc32(word.encode()), seed])
+    parts = []
+    for letter in word:
+        time = np.arange(round(random.uniform(0.08, 0.14) * rate)) / rate
+        pitches = np.random.default_rng(ord(letter)).uniform(200, 3500, 3)
+        parts.append(np.sin(2 * np.pi * pitches[:, None] * time).sum(0) * np.hanning(len(time)))
+    samples = 0.1 * np.concatenate(parts)
+    return (samples + random.normal(0, 3e-4, len(samples))).astype(np.float32)
+
+
+def write_audio(path, samples, rate=RATE, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate, **options)
+    return path
+
+
+def randomised(model, seed=0):
+    """Fresh models have zero biases and unit norms, which would hide a forgotten one."""
+    import torch
+
+    generator = torch.Generator().manual_seed(seed)
+    for parameter in model.parameters():
+        parameter.data += 0.05 * torch.randn(parameter.shape, generator=generator)
+    return model.eval()
+
+
+def save_checkpoint(folder, family="Wav2Vec2", seed=0, normalise=True, **config):
+    import torch
+    import transformers
+
+    torch.manual_seed(seed)
+    settings = getattr(transformers, f"{family}Config")(**TINY | config)
+    randomised(getattr(transformers, f"{family}Model")(settings), seed).save_pretrained(folder)
+    transformers.Wav2Vec2FeatureExtractor(do_normalize=normalise).save_pretrained(folder)
+    return folder
+
+
+def configure(root, models, **sections):
+    lines = [f"models = {json.dumps([str(model) for model in models])}"]
+    for name, settings in sections.items():
+        lines += [f"[{name}]", *(f"{key} = {json.dumps(value)}" for key, value in settings.items())]
+    root.mkdir(parents=True, exist_ok=True)
+    (root / "phonoscope.toml").write_text("\n".join(lines))
+
+
+def write_study(root, model, words=WORDS):
+    """Anna has two takes of each word and a carrier; Ben has one take of each."""
+    configure(root, [model])
+    for word in words:
+        for take in (1, 2):
+            write_audio(root / "recordings" / "anna" / f"{word}_{take}.wav", tones(word, take))
+        write_audio(root / "recordings" / "ben" / f"{word}.wav", tones(word, 3))
+    write_audio(root / "carriers" / "anna" / "say.wav", tones("say"))
+    return root
+
+
+def make(root, step="warehouse"):
+    """Bring one step up to date without Dagster."""
+    build = fresh_build(Study.at(root))
+    build.ensure(step)
+    return build
+
+
+def table(root, name):
+    """Bring one table up to date and read it, without publishing."""
+    make(root, name)
+    return pl.read_parquet((root / ".phonoscope" / "tables" / f"{name}.parquet").read_bytes())
+
+
+def query(root, sql):
+    with phonoscope.connect(root) as warehouse:
+        return warehouse.sql(sql).fetchall()
+
+
+def command(*arguments, **options):
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
+    )
+
+
+def all_tables(root):
+    with phonoscope.connect(root) as warehouse:
+        names = [name for (name,) in warehouse.sql("show tables").fetchall()]
+        return {name: warehouse.table(name).pl() for name in names}
+
+
+def assert_equal_warehouses(found, expected):
+    """The same rows everywhere, with numbers within 1e-3 (relative above 1) on 99.5% of them."""
+    assert found.keys() == expected.keys()
+    for name, theirs in expected.items():
+        ours = found[name]
+        assert ours.schema == theirs.schema, name
+        if name == "metric_histograms":  # a value at a bin's edge may fall either side
+            assert ours["n_pairs"].sum() == theirs["n_pairs"].sum()
+            continue
+        assert len(ours) == len(theirs), name
+        for column, kind in theirs.schema.items():
+            a, b = ours[column], theirs[column]
+            if kind == pl.List(pl.Float32):
+                a, b = a.explode(), b.explode()
+            if a.dtype.is_float():
+                close = np.isclose(a.to_numpy(), b.to_numpy(), 1e-3, 1e-3, equal_nan=True)
+                assert close.size == 0 or close.mean() >= 0.995, (name, column)
+            else:
+                assert a.to_list() == b.to_list(), (name, column)
+
+
+def run_sql(name, tables):
+    """One of the shipped SQL models, fed the given data frames."""
+    steps = fresh_build(Study(Path("no such study"))).pipeline.steps
+    with duckdb.connect() as connection:
+        for table_name, rows in tables.items():
+            connection.register(table_name, rows)
+        for need in steps[name].needs:
+            if need not in tables:
+                connection.register(need, run_sql(need, tables))
+        return connection.sql(steps[name].settings["query"]).pl()

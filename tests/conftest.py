@@ -1,0 +1,62 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from builders import save_checkpoint, write_study
+
+from phonoscope.dagster_project.running import run_study
+from phonoscope.study.folder import Study
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=3, help="runs to kill in the crash test")
+    parser.addoption("--seeds", type=int, default=1, help="edit sequences in the property test")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real data in ../shared/data is not here")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    return save_checkpoint(tmp_path_factory.mktemp("models") / "tiny")
+
+
+@pytest.fixture
+def study(tmp_path, tiny_model):
+    """A small study that has not been run. Its path holds what globs and SQL trip over."""
+    return write_study(tmp_path / "a study's [1]", tiny_model)
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, tiny_model):
+    """The same study, run once. Tests must not change it."""
+    root = write_study(tmp_path_factory.mktemp("finished") / "study", tiny_model)
+    run_study(Study.at(root))
+    return root
+
+
+@pytest.fixture
+def built(tmp_path, finished):
+    """A copy of the finished study, free to change."""
+    return Path(shutil.copytree(finished, tmp_path / "a copy's [1]"))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("google-chrome")
+    if chromium is None:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.function.__name__.startswith("test_after_any_edits"):
+        metafunc.parametrize("seed", range(metafunc.config.getoption("--seeds")))

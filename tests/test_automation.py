@@ -1,0 +1,73 @@
+import dagster as dg
+import pytest
+from builders import configure, tones, write_audio
+
+from phonoscope.dagster_project.definitions import definitions_of
+from phonoscope.dagster_project.running import run_study
+from phonoscope.dagster_project.watching import MAX_ATTEMPTS, Watch
+from phonoscope.errors import UsageError
+from phonoscope.study.folder import Study
+
+
+def runs_started(inputs_at, succeeds=True, built="a", hours=2):
+    """The times at which the sensor starts a run, when each run takes 20 s."""
+    watch, starts, running = Watch(), [], None
+    for now in range(0, hours * 3600, 5):
+        if running and now >= starts[-1] + 20:
+            built, running = running if succeeds else built, None
+        watch.see(inputs := inputs_at(now), now)
+        if watch.reason_to_wait(now, 15, busy=bool(running), current=inputs == built) is None:
+            starts.append(now)
+            running = inputs
+    return starts
+
+
+def test_still_inputs_start_nothing():
+    assert runs_started(lambda now: "a") == []
+
+
+def test_a_long_copy_makes_one_run():
+    assert runs_started(lambda now: f"{min(now, 600) // 10} files") == [615]
+
+
+def test_going_back_to_earlier_inputs_runs_again():
+    assert runs_started(lambda now: "ab"[now // 100 % 2] if now < 400 else "b") == [115, 215, 315]
+
+
+def test_a_change_during_a_run_makes_another():
+    assert runs_started(lambda now: "b" if now < 20 else "c") == [15, 35]
+
+
+def test_failures_are_retried_a_few_times_and_again_after_a_change():
+    assert runs_started(lambda now: "b", succeeds=False) == [15, 75, 195]
+    assert len(runs_started(lambda now: "bc"[now > 3600], succeeds=False)) == 2 * MAX_ATTEMPTS
+
+
+def test_the_sensor_follows_the_study(built, tiny_model):
+    configure(built, [tiny_model], sensor={"settle_s": 0})
+    run_study(Study.at(built))
+    definitions = definitions_of(Study.at(built))
+    sensor = definitions.resolve_sensor_def("changed_inputs")
+    assert sensor.default_status == dg.DefaultSensorStatus.RUNNING
+
+    def tick():
+        return sensor.evaluate_tick(dg.build_sensor_context(definitions=definitions))
+
+    (built / "recordings" / "anna" / ".DS_Store").write_bytes(b"stray")
+    assert "up to date" in tick().skip_message
+    write_audio(built / "recordings" / "anna" / "pin.wav", tones("pin"))
+    assert len(tick().run_requests) == 1
+    (built / "phonoscope.toml").write_text("modles = []")
+    assert "nearest is 'models'" in tick().skip_message
+
+
+def test_the_schedule_comes_from_the_settings(tmp_path):
+    configure(tmp_path, ["m"], schedule={"cron": "0 2 * * *", "timezone": "Europe/Amsterdam"})
+    (schedule,) = definitions_of(Study.at(tmp_path)).schedules
+    assert (schedule.cron_schedule, schedule.execution_timezone) == (
+        "0 2 * * *",
+        "Europe/Amsterdam",
+    )
+    configure(tmp_path, ["m"], schedule={"cron": "0 99 * * *"})
+    with pytest.raises(UsageError, match="not a valid cron line"):
+        definitions_of(Study.at(tmp_path))

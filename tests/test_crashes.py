@@ -1,0 +1,108 @@
+import random
+import resource
+import signal
+import subprocess
+import time
+
+import dagster as dg
+import pytest
+from builders import (
+    COMMAND,
+    all_tables,
+    assert_equal_warehouses,
+    command,
+    make,
+    query,
+    tones,
+    write_audio,
+)
+
+from phonoscope.encoders import batching
+from phonoscope.encoders.packed import PackedEncoder
+
+
+def start(root):
+    pipe = subprocess.PIPE
+    return subprocess.Popen([COMMAND, "run", root], stdout=pipe, stderr=pipe, text=True)
+
+
+def wait_for(process, step):
+    assert any(line.strip() == step for line in process.stderr)
+
+
+def add_speaker(root, name, seed):
+    for word in ("pat", "pit", "bat"):
+        write_audio(root / "recordings" / name / f"{word}.wav", tones(word, seed))
+
+
+def test_kills_leave_a_whole_warehouse_and_the_same_result(built, study, request):
+    moments = random.Random(0)
+    for kill in range(request.config.getoption("--kills")):
+        for root in (built, study):
+            add_speaker(root, "cy", seed=10 + kill)
+        with start(built) as process:
+            wait_for(process, moments.choice(["audio_inventory", "alignments", "warehouse"]))
+            time.sleep(moments.uniform(0, 0.3))
+            process.kill()
+        assert query(built, "select bool_and(passed) from check_results") == [(True,)]
+        assert query(built, "select count(distinct speaker) from recordings") == query(
+            built, "select count(distinct speaker) from layer_correlations"
+        )
+    assert command("run", built).returncode == 0
+    make(study)
+    assert_equal_warehouses(all_tables(built), all_tables(study))
+    with dg.DagsterInstance.from_config(str(built / ".phonoscope" / "dagster")) as instance:
+        assert all(run.is_finished for run in instance.get_runs())
+
+
+def test_the_next_run_goes_on_from_the_work_done(study, monkeypatch):
+    encode, calls = PackedEncoder.encode, []
+
+    def dies_at_the_seventh(self, clips):
+        calls.append(clips)
+        if len(calls) >= 7:
+            raise MemoryError
+        return encode(self, clips)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(batching, "_BATCH_FRAMES", 1)
+        patch.setattr(PackedEncoder, "encode", dies_at_the_seventh)
+        with pytest.raises(MemoryError):
+            make(study)
+    stored = len(list(study.glob(".phonoscope/activations/*/*.arrow")))
+    assert stored >= 5
+    assert make(study).ensure("activations").facts["computed"] == 15 - stored
+
+
+def test_ctrl_c_ends_quietly(built):
+    before = (built / "warehouse.duckdb").read_bytes()
+    add_speaker(built, "cy", seed=9)
+    with start(built) as process:
+        wait_for(process, "activations")
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
+    assert (built / "warehouse.duckdb").read_bytes() == before
+
+
+def test_a_failed_write_leaves_the_old_warehouse(built):
+    before = (built / "warehouse.duckdb").read_bytes()
+    add_speaker(built, "cy", seed=9)
+    limit = len(before) // 2
+    result = command(
+        "run", built, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+    )
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False), result.stderr
+    assert (built / "warehouse.duckdb").read_bytes() == before
+    assert "activations" not in make(built).made
+
+
+def test_two_runs_take_turns(built):
+    add_speaker(built, "cy", seed=9)
+    with start(built) as first:
+        wait_for(first, "audio_inventory")
+        second = command("run", built)
+        first.communicate()
+    assert (first.returncode, second.returncode) == (0, 0)
+    assert "waiting for another run" in second.stderr
+    assert "Nothing changed" in second.stdout

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+import torch
+import transformers
+from builders import RATE, save_checkpoint, tones
+from safetensors.torch import load_file, save_file
+
+from phonoscope.encoders import linear
+from phonoscope.encoders.catalogue import load_encoder
+from phonoscope.encoders.checkpoints import UnloadableModelError, find_checkpoint
+from phonoscope.encoders.encoder import Clip
+from phonoscope.study.folder import Study
+
+LARGE = {"feat_extract_norm": "layer", "do_stable_layer_norm": True, "conv_bias": True}
+ARCHITECTURES = {
+    "wav2vec2-base": {},
+    "wav2vec2-base-wide-positions": {"num_conv_pos_embeddings": 128, "conv_bias": True},
+    "wav2vec2-large": LARGE,
+    "wav2vec2-raw-relu": {
+        "normalise": False,
+        "hidden_act": "relu",
+        "feat_extract_activation": "relu",
+    },
+}
+
+
+def encoder_in(folder):
+    study = Study(folder.parent)
+    return load_encoder(study, str(folder), find_checkpoint(study, str(folder)).revision)
+
+
+def hidden_states(folder, samples):
+    """The obvious way: transformers, one clip at a time."""
+    inputs = transformers.AutoFeatureExtractor.from_pretrained(folder)(
+        samples, sampling_rate=RATE, return_tensors="pt"
+    )
+    with torch.inference_mode():
+        model = transformers.AutoModel.from_pretrained(folder).eval()
+        return torch.cat(model(**inputs, output_hidden_states=True).hidden_states).numpy()
+
+
+def random_clips(seed):
+    random = np.random.default_rng(seed)
+    lengths = [960, *random.integers(1_000, 12_000, 4)]
+    return [tones("abcdefghij", seed + i)[:length] + 0.01 for i, length in enumerate(lengths)]
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_layers_match_transformers_whatever_the_batch(tmp_path, name):
+    folder = save_checkpoint(tmp_path / name, **ARCHITECTURES[name])
+    clips = random_clips(len(name))
+    expected = [hidden_states(folder, samples) for samples in clips]
+    encoder = encoder_in(folder)
+    for batch in ([0, 1, 2, 3, 4], [3, 0], [0], [4, 4, 2]):
+        for index, found in zip(
+            batch, encoder.encode([Clip(clips[i]) for i in batch]), strict=True
+        ):
+            np.testing.assert_allclose(found.layers, expected[index], atol=2e-4)
+    assert (encoder.traits.layers, encoder.traits.hop_samples) == (3, 320)
+
+
+def test_layers_match_where_onednn_is_not_used(tmp_path, monkeypatch):
+    monkeypatch.setattr(linear, "has_onednn", lambda: False)
+    folder = save_checkpoint(tmp_path / "model", seed=5)
+    found = encoder_in(folder).encode([Clip(tones("pat"), skip_frames=4)])[0]
+    np.testing.assert_allclose(found.layers, hidden_states(folder, tones("pat"))[:, 4:], atol=2e-4)
+
+
+def test_a_missing_weight_is_an_error(tmp_path):
+    folder = save_checkpoint(tmp_path / "model")
+    weights = load_file(folder / "model.safetensors")
+    del weights["masked_spec_embed"]  # only training uses it
+    save_file(weights, folder / "model.safetensors", {"format": "pt"})
+    encoder_in(folder)
+    del weights["encoder.layers.1.attention.q_proj.bias"]
+    save_file(weights, folder / "model.safetensors", {"format": "pt"})
+    with pytest.raises(UnloadableModelError, match=r"layers\.1\.attention\.q_proj\.bias"):
+        encoder_in(folder)
+
+
+def test_pickled_weights_in_a_folder_are_not_read(tmp_path):
+    folder = save_checkpoint(tmp_path / "model")
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    with pytest.raises(UnloadableModelError, match="Pickled weights are not read"):
+        encoder_in(folder)
+
+
+def test_damaged_weights_give_one_message(tmp_path):
+    folder = save_checkpoint(tmp_path / "model")
+    (folder / "model.safetensors").write_bytes(b"half a download")
+    with pytest.raises(UnloadableModelError, match="Cannot load the model"):
+        encoder_in(folder)

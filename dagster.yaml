@@ -1,6 +1,8 @@
 # For `dagster dev -w workspace.yaml`. `phonoscope ui` writes its own copy into the study.
 telemetry:
   enabled: false
+nux:
+  enabled: false
 run_coordinator:
   module: dagster._core.run_coordinator
   class: DefaultRunCoordinator

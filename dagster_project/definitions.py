@@ -1,6 +1,5 @@
 """A study's Dagster definitions."""
 
-import logging
 from collections.abc import Iterator
 from importlib import import_module
 
@@ -15,13 +14,6 @@ from .history import begin_turn
 from .loading import fresh_build, pipeline_of
 
 JOB_NAME = "update_study"
-
-
-@dg.logger(description="Keeps Dagster's debug log off the terminal; the UI shows all of it.")
-def _silent(_context: dg.InitLoggerContext) -> logging.Logger:
-    logger = logging.Logger("phonoscope")
-    logger.addHandler(logging.NullHandler())
-    return logger
 
 
 def definitions_of(study: Study, build: Build | None = None) -> dg.Definitions:
@@ -44,7 +36,6 @@ def definitions_of(study: Study, build: Build | None = None) -> dg.Definitions:
         sensors=[sensor_of(study, JOB_NAME)],
         schedules=schedules_of(study, JOB_NAME),
         resources={"build": build_resource, "io_manager": dg.mem_io_manager},
-        loggers={"console": _silent},
         # A process for each step would import torch for each step.
         executor=dg.in_process_executor,
     )

@@ -2,7 +2,10 @@
 
 import shutil
 import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import dagster as dg
@@ -15,6 +18,8 @@ STUDY_VARIABLE = "PHONOSCOPE_STUDY"
 _TURN_TAG = "phonoscope/took_turn"
 _INSTANCE = """\
 telemetry:
+  enabled: false
+nux:  # the welcome box, which loads from dagster.io
   enabled: false
 # Runs take turns by the study's lock, which a killed run cannot keep as it could a queue's slot.
 run_coordinator:
@@ -37,21 +42,38 @@ def _skip_disk_syncs(connection: Any, _record: object) -> None:
         connection.execute("pragma synchronous = off")
 
 
-def dagster_home(study: Study) -> Path:
-    """The folder for DAGSTER_HOME, with whole databases in it."""
-    home = study.store / "dagster"
-    if home.exists() and not _is_whole(home):
-        shutil.rmtree(home)
-    if not home.exists():
-        # Aside, since Dagster cannot finish setting up databases that a killed run began.
-        draft = study.store / "dagster-draft"
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
-        (draft / "dagster.yaml").write_text(_INSTANCE)
-        with dg.DagsterInstance.from_config(str(draft)) as instance:
-            _ = instance.schedule_storage, instance.get_runs_count(), instance.all_asset_keys()
-        draft.rename(home)
-    return home
+@contextmanager
+def dagster_home(study: Study, repair: bool = True) -> Iterator[Path]:
+    """The folder for DAGSTER_HOME. To `repair` it, hold the study's lock."""
+    with ExitStack() as cleanup:
+        store = study.store
+        if set(str(store)) & set("[*?%"):
+            # Dagster reads its folder's name as a glob and as a URL. It would miss its settings,
+            # and turn telemetry back on.
+            store = Path(cleanup.enter_context(TemporaryDirectory())) / "store"
+            store.symlink_to(study.store, target_is_directory=True)
+        home = store / "dagster"
+        if repair and not (home.exists() and _is_whole(home)):
+            _create(home)
+        yield home
+
+
+@contextmanager
+def open_history(study: Study) -> Iterator[dg.DagsterInstance]:
+    with dagster_home(study) as home, dg.DagsterInstance.from_config(str(home)) as instance:
+        yield instance
+
+
+def _create(home: Path) -> None:
+    """Aside, since Dagster cannot finish setting up databases that a killed run began."""
+    draft = home.with_name("dagster-draft")
+    for folder in (home, draft):
+        shutil.rmtree(folder, ignore_errors=True)
+    draft.mkdir(parents=True)
+    (draft / "dagster.yaml").write_bytes(_INSTANCE.encode())
+    with dg.DagsterInstance.from_config(str(draft)) as instance:
+        _ = instance.schedule_storage, instance.get_runs_count(), instance.all_asset_keys()
+    draft.rename(home)
 
 
 def _is_whole(home: Path) -> bool:
@@ -64,11 +86,8 @@ def _is_whole(home: Path) -> bool:
         ("schedules/schedules.db", "jobs"),
     ):
         try:
-            connection = sqlite3.connect(home / name, timeout=30)
-            try:
-                connection.execute(f"select * from {table}").fetchall()
-            finally:
-                connection.close()
+            with closing(sqlite3.connect(home / name, timeout=30)) as connection:
+                connection.execute(f"select count(*) from {table}").fetchall()
         except sqlite3.DatabaseError as error:
             if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_IOERR")):
                 raise

@@ -29,12 +29,13 @@ def _execute(build: Build) -> None:
     from sqlalchemy.exc import DBAPIError
 
     from .definitions import JOB_NAME, definitions_of
-    from .history import dagster_home
+    from .history import open_history
 
     job = definitions_of(build.study, build).resolve_job_def(JOB_NAME)
+    quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
     try:
-        with dg.DagsterInstance.from_config(str(dagster_home(build.study))) as instance:
-            job.execute_in_process(instance=instance)
+        with open_history(build.study) as instance:
+            job.execute_in_process(instance=instance, run_config=quiet)
     except Exception as error:
         if build.failures:  # Dagster's wrapping of it says less
             raise build.failures[0] from None

@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 from phonoscope.errors import PhonoscopeError, UsageError
 from phonoscope.pipeline.lock import is_busy, taking_turn
@@ -33,10 +34,14 @@ def serve(study: Study, port: int) -> None:
     with socket.socket() as probe:
         if probe.connect_ex((HOST, port)) == 0:
             raise UsageError(f"Port {port} is in use. Choose another with --port.")
-    home = study.store / "dagster"
-    if not home.exists() or not is_busy(study):
-        with taking_turn(study, lambda: None):
-            dagster_home(study)
+    if not (study.store / "dagster").exists() or not is_busy(study):
+        with taking_turn(study, lambda: None), dagster_home(study):
+            pass
+    with dagster_home(study, repair=False) as home:
+        _supervise(study, home, port)
+
+
+def _supervise(study: Study, home: Path, port: int) -> None:
     (home / "workspace.yaml").write_text(_WORKSPACE)
 
     # A process started in the background inherits "ignore Ctrl-C", and Dagster stops by Ctrl-C.
@@ -44,11 +49,17 @@ def serve(study: Study, port: int) -> None:
         if stop in (signal.SIGINT, signal.SIGTERM) or signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, signal.default_int_handler)
     command = ["dev", "-w", "workspace.yaml", "--host", HOST, "--port", str(port)]
-    with subprocess.Popen(
-        [sys.executable, "-m", "dagster", *command, "--log-level", "warning"],
-        cwd=home,  # not the study, where Dagster would read a .env and import any Python file
-        env=os.environ | {"DAGSTER_HOME": str(home), STUDY_VARIABLE: str(study.root)},
-    ) as server:
+    log = study.store / "ui.log"
+    with (
+        log.open("wb") as output,
+        subprocess.Popen(
+            [sys.executable, "-m", "dagster", *command, "--log-level", "warning"],
+            stdout=output,
+            stderr=output,
+            cwd=home,  # not the study, where Dagster would read a .env and import any Python file
+            env=os.environ | {"DAGSTER_HOME": str(home), STUDY_VARIABLE: str(study.root)},
+        ) as server,
+    ):
         print(f"The UI is starting at http://{HOST}:{port}. Ctrl-C stops it.", flush=True)
         try:
             _reload_on_change(study, server, port)
@@ -56,7 +67,9 @@ def serve(study: Study, port: int) -> None:
             server.terminate()
             server.wait()
             return
-    raise PhonoscopeError(f"Dagster stopped by itself, with exit status {server.returncode}.")
+    raise PhonoscopeError(
+        f"Dagster stopped by itself (exit status {server.returncode}). See {log}."
+    )
 
 
 def _reload_on_change(study: Study, server: "subprocess.Popen[bytes]", port: int) -> None:

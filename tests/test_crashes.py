@@ -4,7 +4,6 @@ import signal
 import subprocess
 import time
 
-import dagster as dg
 import pytest
 from builders import (
     COMMAND,
@@ -17,8 +16,10 @@ from builders import (
     write_audio,
 )
 
+from phonoscope.dagster_project.history import open_history
 from phonoscope.encoders import batching
 from phonoscope.encoders.packed import PackedEncoder
+from phonoscope.study.folder import Study
 
 
 def start(root):
@@ -51,7 +52,7 @@ def test_kills_leave_a_whole_warehouse_and_the_same_result(built, study, request
     assert command("run", built).returncode == 0
     make(study)
     assert_equal_warehouses(all_tables(built), all_tables(study))
-    with dg.DagsterInstance.from_config(str(built / ".phonoscope" / "dagster")) as instance:
+    with open_history(Study.at(built)) as instance:
         assert all(run.is_finished for run in instance.get_runs())
 
 

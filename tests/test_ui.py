@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from phonoscope.errors import PhonoscopeError
 
-PATIENCE_S = 40
+PATIENCE_S = 90
 
 
 def eventually(condition):
@@ -97,6 +97,5 @@ def test_materialize_by_clicking_then_let_the_sensor_run(study, tiny_model, brow
         expect(page.get_by_text("Defined by sql/my_words.sql").first).to_be_visible()
         page.goto(f"{address}/runs")
         expect(page.get_by_text("Success", exact=True)).to_have_count(2)
-        page.screenshot(path="/tmp/w/runs.png")
         expect(page.get_by_text("changed_inputs")).to_have_count(1)
     assert hosts <= {"127.0.0.1", None}

@@ -22,7 +22,7 @@ from builders import (
 
 import phonoscope
 from phonoscope.dagster_project.definitions import definitions_of
-from phonoscope.dagster_project.history import dagster_home
+from phonoscope.dagster_project.history import open_history
 from phonoscope.dagster_project.running import run_study
 from phonoscope.errors import PhonoscopeError
 from phonoscope.study.folder import Study
@@ -212,7 +212,8 @@ def test_figures_of_a_deleted_speaker_go_and_a_users_files_stay(built):
 
 def test_any_selection_can_be_materialized(study):
     job = definitions_of(Study.at(study)).resolve_job_def("update_study")
-    with dg.DagsterInstance.from_config(str(dagster_home(Study.at(study)))) as instance:
+    with open_history(Study.at(study)) as instance:
+        assert not instance.telemetry_enabled  # although the path reads as a glob
         for name in ("layer_summary", "warehouse"):
             assert job.execute_in_process(
                 instance=instance, asset_selection=[dg.AssetKey(name)]

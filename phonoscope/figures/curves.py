@@ -42,7 +42,7 @@ def binned(rows: pl.DataFrame, title: str) -> Figure:
             axes.fill(
                 np.r_[time, time[::-1]], np.r_[low, high[::-1]], color=shade, alpha=0.18, lw=0
             )
-            (legend[f"different_at {position}"],) = axes.plot(
+            (legend[f"Differs at position {position}"],) = axes.plot(
                 time, mean, color=shade, linestyle=dashes(position)
             )
         # Ticks are most of the cost of drawing, and the panels share their scales.
@@ -58,6 +58,6 @@ def binned(rows: pl.DataFrame, title: str) -> Figure:
         legend.keys(),
         loc="upper center",
         bbox_to_anchor=(0.5, 1 - 0.2 / height),
-        ncols=min(len(legend), 6),
+        ncols=min(len(legend), 4),
     )
     return figure

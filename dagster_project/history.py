@@ -47,10 +47,11 @@ def dagster_home(study: Study, repair: bool = True) -> Iterator[Path]:
     """The folder for DAGSTER_HOME. To `repair` it, hold the study's lock."""
     with ExitStack() as cleanup:
         store = study.store
-        if set(str(store)) & set("[*?%"):
+        if set(str(store)) & set("[*%"):
             # Dagster reads its folder's name as a glob and as a URL. It would miss its settings,
             # and turn telemetry back on.
             store = Path(cleanup.enter_context(TemporaryDirectory())) / "store"
+            study.store.mkdir(exist_ok=True)
             store.symlink_to(study.store, target_is_directory=True)
         home = store / "dagster"
         if repair and not (home.exists() and _is_whole(home)):

@@ -29,7 +29,7 @@ def tiny_model(tmp_path_factory):
 @pytest.fixture
 def study(tmp_path, tiny_model):
     """A small study that has not been run. Its path holds what globs and SQL trip over."""
-    return write_study(tmp_path / "whose study's [1]?", tiny_model)
+    return write_study(tmp_path / "a study's [1]", tiny_model)
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,8 @@ class Study:
         root = Path(folder).expanduser().resolve()
         if not root.is_dir():
             raise UsageError(f"{root} is not a folder. `phonoscope init` makes an empty study.")
+        if any("?" in part for part in root.parts[1:]):
+            raise UsageError(f"DuckDB cannot write under a path with '?' in it. Rename {root}.")
         return cls(root)
 
     @cached_property

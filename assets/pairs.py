@@ -1,11 +1,15 @@
 """The minimal-pair study."""
 
+import polars as pl
+
 from phonoscope.figures.pair_study import pair_figures
 from phonoscope.lexicon.reading import lexicon_files
 from phonoscope.lexicon.words import words
 from phonoscope.pairs import encoding, invariance, tables
 from phonoscope.pairs.minimal_pairs import minimal_pairs
+from phonoscope.pipeline.job import Job
 from phonoscope.pipeline.step import Source, Step
+from phonoscope.readings.prompts import prompt_files
 from phonoscope.recordings import tables as takes
 from phonoscope.study.settings import PairSettings
 
@@ -14,6 +18,11 @@ SOURCES = [
         "audio_files",
         "recordings/, carriers/, and recordings.csv with its files.",
         takes.input_files,
+    ),
+    Source(
+        "reading_files",
+        "readings/ with its TextGrids, and prompts/.",
+        lambda study: [*study.files_in("readings"), *prompt_files(study)],
     ),
     Source("lexicon_files", "lexicon.csv or a pronouncing dictionary.", lexicon_files),
 ]
@@ -37,13 +46,31 @@ def outputs() -> list[Step]:
     ]
 
 
+def _reading_cuts(job: Job) -> pl.DataFrame:
+    from phonoscope.readings.splitting import reading_cuts  # with SciPy, which an idle run spares
+
+    return reading_cuts(job)
+
+
 def _recording_steps(settings: PairSettings) -> list[Step]:
     return [
+        Step(
+            "reading_cuts",
+            "One row for each word cut from a reading, and one for each reading that is left out.",
+            _reading_cuts,
+            needs=("reading_files",),
+            group="inputs",
+            columns={
+                "cut_by": "'splitter', or 'textgrid' for the user's own cuts.",
+                "filler": "Whether the word only ends a group, and is no take.",
+                "take": "Its number by the prompts; a file with that number takes precedence.",
+            },
+        ),
         Step(
             "audio_inventory",
             "One row for each take or carrier found, usable or not.",
             takes.audio_inventory,
-            needs=("audio_files",),
+            needs=("audio_files", "reading_cuts"),
             settings={"case_sensitive": settings.case_sensitive, "exclude": settings.exclude},
             group="inputs",
             columns={"word": "The word, or the carrier's name."},

@@ -53,6 +53,29 @@ def init(folder: Folder) -> None:
 
 
 @app.command()
+def prompts(
+    folder: Folder,
+    words: Annotated[
+        str, typer.Argument(help="A pattern such as '{p,t}{a,i}{n,m}', or a file with a word list.")
+    ],
+    takes: Annotated[int, typer.Option(min=1, help="Takes of each word.")] = 4,
+    group_size: Annotated[int, typer.Option(min=1, help="Words before each filler.")] = 4,
+    groups_per_page: Annotated[int, typer.Option(min=1, max=200)] = 10,
+    seed: int = 0,
+    name: Annotated[str, typer.Option(help="What the pages' names start with.")] = "page",
+) -> None:
+    """Write shuffled pages of words to read aloud, and a sheet to print."""
+    from phonoscope.readings.composing import groups_from, write_pages
+
+    groups = groups_from(words, takes, group_size, seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    *pages, sheet = write_pages(_study(folder), groups, groups_per_page, name)
+    print(f"{sum(map(len, groups)):,} words, fillers included, on {len(pages)} pages.")
+    print(f"Print {sheet} from a browser.")
+    print(f"Save each speaker's pages as readings/<speaker>/{pages[0].stem}.wav and so on.")
+
+
+@app.command()
 def run(folder: Folder) -> None:
     """Bring every asset up to date."""
     from .console import print_summary, showing_progress

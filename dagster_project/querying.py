@@ -1,13 +1,13 @@
 """`phonoscope sql`."""
 
 import csv
-import re
 import sys
 
 import duckdb
 
 from phonoscope.errors import UsageError
 from phonoscope.study.folder import Study
+from phonoscope.study.spreadsheet import as_cell
 from phonoscope.warehouse.reading import connect
 
 _ROWS_SHOWN = 200
@@ -29,18 +29,13 @@ def print_query(study: Study, query: str | None, as_csv: bool) -> None:
 
 def _print_csv(result: duckdb.DuckDBPyConnection) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(as_text, _columns(result)))
+    writer.writerow(map(as_cell, _columns(result)))
     while rows := result.fetchmany(10_000):
-        writer.writerows([as_text(v) if isinstance(v, str) else v for v in row] for row in rows)
+        writer.writerows([as_cell(v) if isinstance(v, str) else v for v in row] for row in rows)
 
 
 def _columns(result: duckdb.DuckDBPyConnection) -> list[str]:
     return [column[0] for column in result.description or ()]
-
-
-def as_text(cell: str) -> str:
-    """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if re.match(r"[=+\-@\t\r]", cell) else cell
 
 
 def _print_rows(result: duckdb.DuckDBPyConnection) -> None:

@@ -14,7 +14,7 @@ from ..pipeline.job import Job
 from ..report.outputs import Outputs
 from ..storage.keys import bytes_hash, code_version, key_of
 
-_SUFFIXES = ("png", "pdf")
+SUFFIXES = ("png", "pdf")
 _SHOWN_IN_UI = 3
 
 
@@ -39,11 +39,13 @@ def file_stem(*labels: object) -> str:
     return "_".join([*filter(None, parts), key_of(labels)[:6]])
 
 
-def render_plot(drawing: str, arguments: Sequence[object]) -> dict[str, bytes]:
+def render_plot(
+    drawing: str, arguments: Sequence[object], suffixes: Sequence[str] = SUFFIXES
+) -> dict[str, bytes]:
     from .style import render
 
     module, function = drawing.split(".")
-    return render(getattr(import_module(f"{__package__}.{module}"), function), arguments)
+    return render(getattr(import_module(f"{__package__}.{module}"), function), arguments, suffixes)
 
 
 def write_figures(job: Job, plots: Sequence[Plot]) -> pl.DataFrame:
@@ -51,7 +53,7 @@ def write_figures(job: Job, plots: Sequence[Plot]) -> pl.DataFrame:
     outputs = Outputs.open(job)
 
     def paths(plot: Plot) -> dict[str, Path]:
-        return {end: job.study.report / "figures" / f"{plot.stem}.{end}" for end in _SUFFIXES}
+        return {end: job.study.report / "figures" / f"{plot.stem}.{end}" for end in SUFFIXES}
 
     def save(plot: Plot, files: dict[str, bytes]) -> None:
         for suffix, path in paths(plot).items():

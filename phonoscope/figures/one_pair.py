@@ -11,7 +11,7 @@ from ..errors import UsageError
 from ..pairs.comparison import Alignment, Word, align, cosine_matrix, similarities
 from ..pairs.lookup import Recording
 from ..storage.files import write_bytes
-from .gallery import file_stem
+from .gallery import SUFFIXES, file_stem
 from .pair_study import series_title
 from .style import PAGE_WIDTH_IN, colour, dashes, render
 
@@ -53,7 +53,7 @@ def draw_pair(a: Recording, b: Recording, carrier: str, layers: list[int]) -> li
         ("fig-A-heatmaps", _heatmaps, [pair, layers or spread]),
     ):
         stem = file_stem(name, *names, *series)
-        for suffix, data in render(draw, arguments).items():
+        for suffix, data in render(draw, arguments, SUFFIXES).items():
             write_bytes(a.study.report / "pairs" / f"{stem}.{suffix}", data)
         written.append(a.study.report / "pairs" / f"{stem}.png")
     return written

@@ -38,15 +38,18 @@ def dashes(index: int) -> str:
     return _DASHES[index % len(_DASHES)]
 
 
-def render(draw: Callable[..., Figure], arguments: Sequence[object]) -> dict[str, bytes]:
-    """The figure as PNG and PDF, by suffix."""
+def render(
+    draw: Callable[..., Figure], arguments: Sequence[object], suffixes: Sequence[str]
+) -> dict[str, bytes]:
+    """The figure as a file for each suffix."""
     files = {}
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()  # not the user's matplotlibrc
         matplotlib.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = draw(*arguments)
-        for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+        for suffix in suffixes:
+            metadata = {"CreationDate": None} if suffix == "pdf" else None
             buffer = io.BytesIO()
             figure.savefig(buffer, format=suffix, metadata=metadata)
             files[suffix] = buffer.getvalue()

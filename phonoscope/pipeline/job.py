@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import polars as pl
 
-from ..storage.keys import file_hash, signature
+from ..storage.files import read_record, write_record
+from ..storage.keys import file_hash, key_of, signature
 from ..storage.row_cache import RowCache
 from ..study.folder import Study
 from .receipt import Receipt, has_hash, table_path
@@ -61,6 +62,15 @@ class Job:
 
     def row_cache(self) -> RowCache:
         return RowCache.open(self.study.store / "cache" / self.step.name, self.keep)
+
+    def memo(self, inputs: object, compute: Callable[[], Item]) -> Item:
+        """A JSON-like result, computed only if this step has not stored one for these inputs."""
+        path = self.study.store / "cache" / self.step.name / f"{key_of(inputs)}.json"
+        if (stored := read_record(path)) is None:
+            write_record(path, compute())
+            stored = read_record(path)
+        self.keep(path)
+        return cast(Item, stored)
 
     def keep(self, path: Path) -> None:
         """Record a file as part of the result: if it is lost or damaged, the step runs again."""

@@ -13,6 +13,7 @@ class Candidate:
     start_s: float | None = None
     end_s: float | None = None
     reason: str | None = None  # why it is left out
+    number_is_free: bool = False  # gives way if a file has the same take number
     extras: dict[str, str] = field(default_factory=dict)
 
     @property

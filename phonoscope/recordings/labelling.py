@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import PurePosixPath
 
+import polars as pl
+
 from ..errors import UsageError, nearest
 from ..study.folder import Study
 from ..study.text import label
@@ -27,6 +29,12 @@ def recorded_takes(study: Study) -> list[Candidate]:
     return listed + named
 
 
+def read_takes(cuts: pl.DataFrame) -> list[Candidate]:
+    """The takes that were cut from readings, and the pages that were left out."""
+    wanted = cuts.filter(~pl.col("filler").fill_null(False)).drop("cut_by", "filler")
+    return [Candidate(**row, number_is_free=True) for row in wanted.iter_rows(named=True)]
+
+
 def merge_letter_case(takes: Sequence[Candidate]) -> list[str]:
     """Spell `Pat` and `pat` alike where both occur, and say which were merged."""
     spellings = defaultdict(set)
@@ -46,9 +54,9 @@ def number_takes(takes: Sequence[Candidate]) -> None:
         if not take.reason:
             siblings[take.role, take.speaker, take.word].append(take)
     for group in siblings.values():
-        claims = defaultdict(list)
-        for take in group:
-            claims[take.take].append(take)
+        claims: dict[int | None, list[Candidate]] = defaultdict(list)
+        for take in sorted(group, key=lambda take: take.number_is_free):
+            claims[None if take.number_is_free and take.take in claims else take.take].append(take)
         unnumbered = claims.pop(None, [])
         for take, number in zip(unnumbered, (n for n in count(1) if n not in claims), strict=False):
             take.take = number

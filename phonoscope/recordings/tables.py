@@ -12,7 +12,7 @@ from ..study.folder import Study
 from .candidate import Candidate
 from .file_names import audio_files, named_carriers
 from .inspection import inspect
-from .labelling import merge_letter_case, number_takes, recorded_takes, takes_named
+from .labelling import merge_letter_case, number_takes, read_takes, recorded_takes, takes_named
 from .listing import LISTING_FILE, listed_files
 
 TAKE = ["speaker", "word", "take"]
@@ -40,7 +40,7 @@ def input_files(study: Study) -> list[Path]:
 
 
 def audio_inventory(job: Job, case_sensitive: bool, exclude: list[str]) -> pl.DataFrame:
-    takes = recorded_takes(job.study)
+    takes = recorded_takes(job.study) + read_takes(job.table("reading_cuts"))
     if not case_sensitive and (merged := merge_letter_case(takes)):
         job.note(
             "Spellings that differ only in letter case count as one word "
@@ -72,7 +72,8 @@ def _require_a_take(study: Study, takes: pl.DataFrame) -> None:
     if takes.is_empty():
         raise UsageError(
             f"{study.root} has no recordings. Put them at "
-            f"recordings/<speaker>/<word>_<take>.wav, or list them in {LISTING_FILE}."
+            f"recordings/<speaker>/<word>_<take>.wav, list them in {LISTING_FILE}, "
+            "or put recordings of word lists in readings/."
         )
     if takes["reason"].null_count() == 0:
         reasons = [f"{path}: {reason}" for path, reason in takes.select("path", "reason").rows()]

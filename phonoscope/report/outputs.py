@@ -30,7 +30,11 @@ class Outputs:
         self.job.keep(path)
         return True
 
-    def write(self, path: Path, key: str, data: bytes) -> None:
+    def write(self, path: Path, key: str, data: bytes, editable: bool = False) -> None:
+        """An `editable` file is one that users may correct in place; their version is kept."""
+        if editable and path.exists() and not self._is_ours(path):
+            edited = path.rename(path.with_stem(f"{path.stem}.edited-{file_hash(path)[:6]}"))
+            self.job.announce(f"Your changes to {path} are kept as {edited.name}.")
         write_bytes(path, data)
         relative = self.job.study.relative(path)
         self.made[relative] = [key, bytes_hash(data)]
@@ -47,7 +51,9 @@ class Outputs:
             ):
                 path.unlink()
             del self.made[relative]
-        write_record(self.ledger, self.made)
+        if self.made or self.ledger.exists():
+            write_record(self.ledger, self.made)
 
     def _is_ours(self, path: Path) -> bool:
-        return path.is_file() and file_hash(path) == self.made[self.job.study.relative(path)][1]
+        _, written = self.made.get(self.job.study.relative(path), (None, None))
+        return path.is_file() and file_hash(path) == written

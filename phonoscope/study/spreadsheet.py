@@ -14,6 +14,7 @@ from .text import read_text
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
+_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,15 @@ def read_rows(
             raise row.error("a cell runs over several lines. Look for an unclosed quote.")
         rows.append(row)
     return rows
+
+
+def as_cell(text: str) -> str:
+    """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+
+
+def from_cell(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 
 def _records(path: Path, text: str, separator: str, whole: bool) -> Iterator[tuple[int, list[str]]]:

@@ -1,0 +1,1 @@
+"""Word lists: prompting them, and splitting their recordings into takes."""

@@ -1,0 +1,198 @@
+"""Prompts, and readings put together from real words."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import pytest
+from builders import command, configure, make, query, table, write_audio
+from pages import RATE, puff, read_aloud, talker
+
+from phonoscope.audio.textgrids import read_tier
+from phonoscope.errors import UsageError
+from phonoscope.readings.annotation import as_textgrid
+from phonoscope.readings.composing import groups_from, write_pages
+from phonoscope.readings.judging import Cut
+from phonoscope.readings.prompts import read_pages
+from phonoscope.study.folder import Study
+
+PATTERN = "{f,k,m,n,p,s,t}{a,e,i,o,u}{f,k,m,n,p,s,t}"
+
+
+def prompts_of(root):
+    return [prompt for page in read_pages(Study.at(root)).values() for prompt in page]
+
+
+def test_prompts_from_a_pattern(tmp_path):
+    assert command("prompts", tmp_path, PATTERN).returncode == 0
+    prompts = prompts_of(tmp_path)
+    assert [prompt.filler for prompt in prompts] == [False, False, False, False, True] * 245
+    assert set(Counter(p.word for p in prompts if not p.filler).values()) == {4}
+    assert [p.take for p in prompts if p.word == "nan" and not p.filler] == [1, 2, 3, 4]
+    assert command("prompts", tmp_path, PATTERN).returncode == 0  # seeded, so nothing differs
+    refused = command("prompts", tmp_path, PATTERN, "--seed", 1)
+    assert (refused.returncode, "exists" in refused.stderr) == (2, True)
+    assert prompts_of(tmp_path) == prompts
+
+
+def test_prompts_from_a_list_stay_text(tmp_path):
+    words = {"<b>a</b>", "=1+1", "-ing", "pɪt", "null"}
+    (tmp_path / "list.txt").write_text("\n\n".join(words), encoding="utf-8")
+    page, sheet = write_pages(
+        Study.at(tmp_path), groups_from(str(tmp_path / "list.txt"), 2, 4, 0), 10, "page"
+    )
+    assert {prompt.word for prompt in prompts_of(tmp_path)} == words
+    assert "\n=" not in page.read_text(encoding="utf-8")
+    assert "&lt;b&gt;a" in sheet.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("source", ["{a,b", "{a}", "no-such-file", "{a,b,c,d,e,f,g,h,i,j}" * 9])
+def test_wrong_patterns_are_refused(source):
+    with pytest.raises(UsageError):
+        groups_from(source, 4, 4, 0)
+
+
+def test_the_thesis_list_is_imported_as_it_stands(shared, tmp_path):
+    source = shared / "thesis-results" / "all_words.csv"
+    assert command("prompts", tmp_path, source).returncode == 0
+    prompts = prompts_of(tmp_path)
+    assert [p.word for p in prompts] == pl.read_csv(source, infer_schema=False)["Value"].to_list()
+    assert [p.filler for p in prompts] == [False, False, False, False, True] * 245
+
+
+@pytest.fixture(scope="module")
+def pool(shared):
+    words = talker(shared / "rhyme-test" / "recordings" / "M3")
+    return [words[index] for index in np.random.default_rng(5).permutation(len(words))]
+
+
+def record(root, name, prompted, spoken=None, seed=0, snr_db=None):
+    (root / "prompts").mkdir(exist_ok=True)
+    rows = [f"{word},{'x' if n % 5 == 4 else ''}" for n, (word, _) in enumerate(prompted)]
+    (root / "prompts" / f"{name}.csv").write_text("\n".join(["word,filler", *rows]))
+    page = read_aloud(spoken or prompted, np.random.default_rng(seed), snr_db)
+    write_audio(root / "readings" / "M3" / f"{name}.wav", page.samples)
+    return page
+
+
+@pytest.mark.parametrize("name", ["F1", "F3", "M3"])
+def test_words_are_cut_whole(shared, tmp_path, name):
+    words = talker(shared / "rhyme-test" / "recordings" / name)
+    hard = [each for each in words if each[0].endswith(("k", "ke", "p")) or each[0].startswith("f")]
+    page = record(tmp_path, "page", hard, snr_db=30)
+    cuts = table(tmp_path, "reading_cuts")
+    assert cuts["word"].to_list() == page.words
+    found, placed, audible = (
+        cuts["start_s", "end_s"].to_numpy(),
+        np.array(page.placed),
+        np.array(page.audible),
+    )
+    assert np.mean(np.abs(found - audible) <= 0.06) >= 0.95
+    assert np.all(np.abs(found - np.clip(found, placed[:, :1], placed[:, 1:])) < 0.03)
+
+
+def test_readings_become_takes_and_a_doubtful_page_is_left_out(pool, tmp_path, tiny_model):
+    configure(tmp_path, [tiny_model])
+    record(tmp_path, "page-1", pool[:50])
+    record(tmp_path, "page-2", pool[50:100], pool[50:70] + pool[71:100])
+    make(tmp_path)
+    takes = query(tmp_path, "select word from recordings order by start_s")
+    assert takes == [(word,) for n, (word, _) in enumerate(pool[:50]) if n % 5 != 4]
+    ((path, reason),) = query(tmp_path, "from rejected_recordings")
+    assert path == "readings/M3/page-2.wav"
+    assert f"'{pool[70][0]}' (word 21) seems skipped" in reason
+    assert not list((tmp_path / ".phonoscope").rglob("*.wav"))
+
+    # The proposal counts only once its question marks are gone.
+    proposed = tmp_path / "report" / "readings" / "M3" / "page-2.TextGrid"
+    assert proposed.with_suffix(".png").exists()
+    beside = tmp_path / "readings" / "M3" / "page-2.TextGrid"
+    beside.write_text(proposed.read_text())
+    assert "remove the question marks" in table(tmp_path, "rejected_recordings")["reason"][0]
+    beside.write_text(beside.read_text().replace('?"', '"'), encoding="utf-16")
+    second = table(tmp_path, "recordings").filter(path=path).sort("start_s")
+    assert second["word"].to_list() == [
+        w for n, (w, _) in enumerate(pool[50:100]) if n % 5 != 4 and n != 20
+    ]
+
+
+@pytest.mark.parametrize(
+    ("slip", "doubt"),
+    [
+        (lambda words, cough: words[1:], "seems skipped"),
+        (lambda words, cough: words[:-1], "seems skipped"),
+        (lambda words, cough: words[:31] + words[30:], "seems extra"),
+        (lambda words, cough: [*words[:9], cough, *words[9:]], "cough"),
+        (lambda words, cough: [*words[:9], cough, *words[10:]], "49 words heard"),
+        (lambda words, cough: words[:10] + words[11:31] + words[30:], "50 words heard for 50"),
+        (lambda words, cough: words[::-1], "50 words heard for 50"),
+    ],
+)
+def test_a_slip_never_labels_a_take(pool, tmp_path, slip, doubt):
+    cough = ("cough", 0.04 * puff(0.3, np.random.default_rng(0)))
+    record(tmp_path, "page", pool[:50], slip(pool[:50], cough))
+    cuts = table(tmp_path, "reading_cuts")
+    assert cuts["word"].to_list() == [None]
+    assert doubt in cuts["reason"][0]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: np.r_[np.zeros(3 * RATE), x, np.zeros(3 * RATE)],
+        lambda x: x + x.std() * (0.3 + 0.1 * np.sin(np.arange(len(x)) * 2 * np.pi * 50 / RATE)),
+        lambda x: np.c_[np.zeros(len(x)), x],
+        lambda x: x * (np.convolve(np.abs(x), np.ones(800) / 800, "same") > 0.1 * x.std()),
+    ],
+    ids=["padded with digital silence", "hum and offset", "dead channel", "noise gate"],
+)
+def test_recordings_as_they_come_are_split(pool, tmp_path, change):
+    page = record(tmp_path, "page", pool[:20], snr_db=40)
+    write_audio(tmp_path / "readings" / "M3" / "page.wav", change(page.samples), subtype="FLOAT")
+    assert table(tmp_path, "reading_cuts")["word"].to_list() == page.words
+
+
+def test_a_users_textgrid_always_wins(pool, tmp_path):
+    page = record(tmp_path, "Page-01", pool[:10])
+    assert table(tmp_path, "reading_cuts")["cut_by"][0] == "splitter"
+    cuts = [
+        Cut(*page.placed[0], 'a "b"'),
+        Cut(*page.placed[1], "sil"),
+        Cut(*page.placed[2], "c", filler=True),
+    ]
+    grid = tmp_path / "readings" / "M3" / "page-1.textgrid"
+    grid.write_bytes(as_textgrid(cuts, len(page.samples) / RATE))
+    assert table(tmp_path, "recordings").select("word", "start_s", "end_s").rows() == [
+        ('a "b"', pytest.approx(page.placed[0][0]), pytest.approx(page.placed[0][1]))
+    ]
+    for damaged, reason in [
+        (b"not a grid", "unreadable"),
+        (as_textgrid(cuts, 999), "another recording"),
+    ]:
+        grid.write_bytes(damaged)
+        assert reason in table(tmp_path, "reading_cuts")["reason"].item()
+
+
+def test_a_proposal_edited_in_place_is_not_lost(pool, tmp_path):
+    record(tmp_path, "page", pool[:10])
+    make(tmp_path, "reading_cuts")
+    (tmp_path / "report" / "readings" / "M3" / "page.TextGrid").write_text("an hour's work")
+    assert "kept as page.edited-" in make(tmp_path, "reading_cuts").announcements[0]
+    assert [path.read_text() for path in tmp_path.glob("report/readings/M3/*.edited-*")] == [
+        "an hour's work"
+    ]
+
+
+def test_silence_and_unprompted_readings_are_reported(pool, tmp_path):
+    record(tmp_path, "page", pool[:5])
+    write_audio(tmp_path / "readings" / "M3" / "page.wav", np.zeros(5 * RATE))
+    write_audio(tmp_path / "readings" / "M3" / "other.wav", pool[0][1])
+    first, second = table(tmp_path, "reading_cuts")["reason"]
+    assert "prompts/other.csv" in first
+    assert "no spoken word" in second
+
+
+def test_public_textgrids_are_read(shared):
+    for name in ("mary", "mary_longfile", "bobby_words", "mary_with_negative_zero"):
+        tier = read_tier(shared / "formats" / "praatio" / f"{name}.TextGrid", ("words", "word"))
+        assert len(tier.intervals) == 4

@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import io
 import sqlite3
 import sys
 from pathlib import Path
@@ -141,6 +142,8 @@ def clean(folder: Folder) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # IPA must survive cron and Windows pipes
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app()
     except PhonoscopeError as error:

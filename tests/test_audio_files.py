@@ -110,7 +110,7 @@ def test_unusable_files_are_listed_and_strays_ignored(study):
     write_audio(anna / "nan.wav", np.r_[tones("nan"), np.nan], subtype="FLOAT")
     write_audio(anna / "dither.wav", np.random.default_rng(0).integers(-1, 2, 8000) / 32768)
     write_audio(anna / "bit_2.flac", tones("bit"))
-    write_audio(study / "carriers" / "Anna" / "now.wav", tones("now"))
+    write_audio(study / "carriers" / "Ana" / "now.wav", tones("now"))
     write_audio(study / "carriers" / "anna" / "None.wav", tones("no"))
     with (anna / "session.wav").open("wb") as hour:  # sparse: only its header is ever read
         hour.write(whole[:40] + struct.pack("<I", 2 * RATE * 3600))
@@ -126,7 +126,7 @@ def test_unusable_files_are_listed_and_strays_ignored(study):
         "dither.wav": "silent",
         "bit_2.flac": "same name and number",
         "bit_2.wav": "same name and number",
-        "now.wav": "no recordings are by 'Anna'",
+        "now.wav": "no recordings are by 'Ana'",
         "None.wav": "without a carrier",
         "session.wav": "too long: 3,600 s, and a take may last 15 s; "
         "put a recording of several words in readings/",

@@ -31,6 +31,7 @@ def takes(root, text):
         "\ufeff" + LISTING.replace("\n", "\r\n"),
         LISTING.replace(",", ";").replace("0.", "0,"),
         LISTING.replace(",", "\t"),
+        "```csv\n" + LISTING.replace("anna,ma", "Anna,m\u200ba") + "```",
         LISTING.replace(",", " , "),
         "Session 1, north,,\n\n" + LISTING.replace("\n", ",,\n,,,\n"),
         LISTING.replace(

@@ -15,7 +15,7 @@ from ..errors import UsageError
 from ..storage.files import write_bytes
 from ..study.folder import Study
 from ..study.spreadsheet import as_cell, read_rows
-from ..study.text import label, read_text
+from ..study.text import label, read_text, unfenced
 from .prompts import Prompt, prompt_files
 
 MAX_PROMPTS = 500_000
@@ -33,7 +33,7 @@ def groups_from(source: str, takes: int, group_size: int, seed: int) -> list[Gro
         raise UsageError(
             f"'{source}' is neither a file nor a pattern. Quote a pattern: '{{p,t}}a{{n,m}}'."
         )
-    lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    lines = [line.strip() for line in unfenced(read_text(path)).splitlines() if line.strip()]
     headings = {word for line in lines[:20] for word in re.findall(r"\w+", line.lower())}
     is_table = path.suffix.lower() in {".csv", ".tsv"}
     if is_table and {"group", "value"} <= headings:

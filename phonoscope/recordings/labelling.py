@@ -1,7 +1,7 @@
 """One name for each take, wherever its label came from."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import count
 from pathlib import PurePosixPath
@@ -45,6 +45,14 @@ def merge_letter_case(takes: Sequence[Candidate]) -> list[str]:
         if take.word and len(spellings[take.word.lower()]) > 1:
             take.word = take.word.lower()
     return [" = ".join(sorted(forms)) for forms in spellings.values() if len(forms) > 1]
+
+
+def merge_speakers(candidates: Sequence[Candidate]) -> None:
+    """`Anna` and `anna` are one speaker, spelled as most of her files are."""
+    counts = Counter(each.speaker for each in candidates if each.speaker)
+    usual = {name.lower(): name for name in sorted(counts, key=lambda name: (counts[name], name))}
+    for each in candidates:
+        each.speaker = each.speaker and usual[each.speaker.lower()]
 
 
 def number_takes(takes: Sequence[Candidate]) -> None:

@@ -12,7 +12,7 @@ from ..study.folder import Study
 from .candidate import Candidate
 from .file_names import audio_files, named_carriers
 from .inspection import inspect
-from .labelling import merge_letter_case, number_takes, read_takes, recorded_takes, takes_named
+from .labelling import merge_letter_case, merge_speakers, number_takes, read_takes, recorded_takes, takes_named
 from .listing import LISTING_FILE, listed_files
 
 TAKE = ["speaker", "word", "take"]
@@ -47,6 +47,7 @@ def audio_inventory(job: Job, case_sensitive: bool, exclude: list[str]) -> pl.Da
             f"([pairs] case_sensitive = true keeps them apart):{first_offenders(merged)}"
         )
     carriers = list(named_carriers(job.study))
+    merge_speakers(takes + carriers)
     number_takes(takes + carriers)
     known = {take.name: take.path for take in takes if not take.reason}
     excluded = takes_named("exclude", exclude, known)

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from ..errors import UsageError
-from .text import read_text
+from .text import read_text, unfenced
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
@@ -47,7 +47,7 @@ def read_rows(
         names = (re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells)
         return [(aliases or {}).get(name, name) for name in names]
 
-    text = read_text(path)
+    text = unfenced(read_text(path))
     # A table of one column has its header under every separator; the true one splits it furthest.
     headers = [
         (len(cells), separator, line, names_in(cells))

@@ -1,11 +1,14 @@
 """Text that users typed."""
 
+import re
 import unicodedata
 from pathlib import Path
 
 from ..errors import UsageError
 
 MAX_TEXT_BYTES = 200 * 2**20  # the largest pronouncing dictionaries are a fifth of this
+# They would count as letters of a word.
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\xad\u200b\u200e\u200f\u2060\ufeff]")
 
 
 def read_text(path: Path) -> str:
@@ -21,4 +24,9 @@ def read_text(path: Path) -> str:
 
 def label(text: str) -> str:
     """One spelling for a name, since macOS decomposes accented letters in file names."""
-    return unicodedata.normalize("NFC", " ".join(text.split()))
+    return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", text).split()))
+
+
+def unfenced(text: str) -> str:
+    """Without the ``` lines around a table that was pasted from a chat or a README."""
+    return re.sub(r"^```\w*$", "", text, flags=re.MULTILINE)

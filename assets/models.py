@@ -1,6 +1,7 @@
 """The encoders that all studies share."""
 
 from phonoscope.encoders import catalogue
+from phonoscope.encoders.checkpoints import weights_drawn_by
 from phonoscope.pipeline.step import Source, Step
 from phonoscope.study.settings import Settings
 
@@ -14,7 +15,11 @@ def steps(settings: Settings) -> list[Step]:
             "One row for each model: its revision, frame rate and layers.",
             catalogue.models,
             needs=("model_files",),
-            settings={"names": settings.models},
+            settings={
+                "names": settings.models,
+                "seed": settings.seed,
+                "drawn_by": weights_drawn_by(),
+            },
             group="inputs",
         )
     ]

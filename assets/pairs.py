@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from phonoscope.figures.pair_study import pair_figures
 from phonoscope.lexicon.reading import lexicon_files
 from phonoscope.lexicon.words import words
 from phonoscope.pairs import encoding, invariance, tables
+from phonoscope.pairs.comparison import MEASURES
 from phonoscope.pairs.minimal_pairs import minimal_pairs
 from phonoscope.pipeline.job import Job
 from phonoscope.pipeline.step import Source, Step
@@ -26,24 +26,18 @@ SOURCES = [
     ),
     Source("lexicon_files", "lexicon.csv or a pronouncing dictionary.", lexicon_files),
 ]
-_ARROW_PATH = {"path": "The Arrow file of its activations, relative to the study."}
+ARROW_PATH = {"path": "The Arrow file of its activations, relative to the study."}
 
 
 def steps(settings: PairSettings) -> list[Step]:
     return [*_recording_steps(settings), *_comparison_steps(settings)]
 
 
-def outputs() -> list[Step]:
-    return [
-        Step(
-            "pair_figures",
-            "The thesis's figures 4.1, 4.2, 4.3, 5.1 and B.4, as PNG and PDF in report/figures.",
-            pair_figures,
-            needs=("warehouse", "layer_correlations", "binned_curves"),
-            group="outputs",
-            kind="matplotlib",
-        )
-    ]
+def comparison_settings(settings: PairSettings) -> dict[str, object]:
+    return {
+        "method": settings.model_dump(include={"alignment_layer", "step_pattern"}),
+        "measures": [*MEASURES, *sorted(set(settings.extra_measures))],
+    }
 
 
 def _reading_cuts(job: Job) -> pl.DataFrame:
@@ -121,6 +115,8 @@ def _recording_steps(settings: PairSettings) -> list[Step]:
 
 def _comparison_steps(settings: PairSettings) -> list[Step]:
     level = {"keep_carrier_ratio": settings.keep_carrier_ratio}
+    comparison = comparison_settings(settings)
+    method = {"method": comparison["method"]}
     return [
         Step(
             "activations",
@@ -129,7 +125,7 @@ def _comparison_steps(settings: PairSettings) -> list[Step]:
             needs=("models", "selected_takes", "carriers"),
             settings=level,
             kind="pytorch",
-            columns=_ARROW_PATH,
+            columns=ARROW_PATH,
         ),
         Step(
             "invariance_sample",
@@ -137,14 +133,14 @@ def _comparison_steps(settings: PairSettings) -> list[Step]:
             invariance.invariance_sample,
             needs=("activations", "selected_takes", "carriers"),
             group="checks",
-            columns=_ARROW_PATH,
+            columns=ARROW_PATH,
         ),
         Step(
             "invariance",
             "One row for each sampled take, condition and layer: how far it is from itself.",
             invariance.invariance,
             needs=("models", "invariance_sample"),
-            settings=level,
+            settings=level | method,
             group="checks",
             kind="pytorch",
         ),
@@ -152,18 +148,20 @@ def _comparison_steps(settings: PairSettings) -> list[Step]:
             "alignments",
             "One row for each series and pair: the DTW path and its cost.",
             tables.alignments,
-            needs=("minimal_pairs", "activations"),
+            needs=("models", "minimal_pairs", "activations"),
+            settings=method,
         ),
         Step(
             "similarity_curves",
             "One row for each series, measure, pair and layer: the similarity along the path.",
             tables.similarity_curves,
             needs=("alignments", "activations"),
+            settings=comparison,
         ),
         Step(
             "pair_layer_metrics",
-            "One row for each series, measure, pair and layer: the three metrics of its curve.",
+            "One row for each series, measure, pair and layer: the metrics of its curve.",
             tables.pair_layer_metrics,
-            needs=("similarity_curves", "minimal_pairs"),
+            needs=("similarity_curves", "alignments", "minimal_pairs", "models"),
         ),
     ]

@@ -1,23 +1,26 @@
 """All the assets of a study, in order."""
 
+from graphlib import TopologicalSorter
+
 from phonoscope.pipeline.step import Pipeline, Step
 from phonoscope.quality.checker import check_results
 from phonoscope.study.folder import Study
 from phonoscope.warehouse.assembling import warehouse
 from phonoscope.warehouse.provenance import library_versions, provenance
 
-from . import discovery, models, pairs
+from . import discovery, models, outputs, pair_analyses, pairs
 
 
 def pipeline_of(study: Study) -> Pipeline:
     settings = study.settings
     sources = [*models.SOURCES, *pairs.SOURCES]
-    studies = pairs.steps(settings.pairs)
-    outputs = pairs.outputs()
-    tables = [*models.steps(settings), *studies, _provenance(study)]
-
-    reserved = ["check_results", "warehouse", *(source.name for source in sources)]
-    reserved += [step.name for step in outputs]
+    tables = [
+        *models.steps(settings),
+        *pairs.steps(settings.pairs),
+        *pair_analyses.steps(settings.pairs, settings.seed),
+        _provenance(study),
+    ]
+    reserved = ["check_results", "warehouse", *outputs.NAMES, *(each.name for each in sources)]
     tables += discovery.sql_steps(study, [step.name for step in tables], reserved)
     suites = tuple(discovery.suites(study, [step.name for step in tables]))
     tables.append(
@@ -40,7 +43,9 @@ def pipeline_of(study: Study) -> Pipeline:
         kind="duckdb",
         is_table=False,
     )
-    steps = {step.name: step for step in (*tables, publication, *outputs)}
+    named = {step.name: step for step in (*tables, publication, *outputs.steps(tables))}
+    order = TopologicalSorter({name: step.needs for name, step in named.items()}).static_order()
+    steps = {name: named[name] for name in order if name in named}
     return Pipeline({source.name: source for source in sources}, steps, suites)
 
 

@@ -98,4 +98,4 @@ def print_summary(build: Build) -> None:
         else "Nothing changed"
     )
     print(f"\n{state}; {held} of {total} expectations hold.")
-    print(f"Warehouse  {published_file(study)}\nFigures    {study.report / 'figures'}")
+    print(f"Warehouse  {published_file(study)}\nReport     {study.report / 'index.html'}")

@@ -13,6 +13,8 @@ import soundfile
 
 import phonoscope
 from phonoscope.dagster_project.loading import fresh_build
+from phonoscope.pairs.metrics import METRICS
+from phonoscope.statistics.tables import RESAMPLED
 from phonoscope.study.folder import Study
 
 RATE = 16_000
@@ -26,6 +28,13 @@ TINY = {
     "conv_dim": (16,) * 7,
     "num_conv_pos_embeddings": 16,
     "num_conv_pos_embedding_groups": 4,
+}
+TINY_WHISPER = {
+    "d_model": 32,
+    "max_source_positions": 150,
+    **dict.fromkeys(("encoder_layers", "encoder_attention_heads", "decoder_attention_heads"), 2),
+    **dict.fromkeys(("encoder_ffn_dim", "decoder_ffn_dim"), 48),
+    "decoder_layers": 1,
 }
 
 
@@ -62,9 +71,15 @@ def save_checkpoint(folder, family="Wav2Vec2", seed=0, normalise=True, **config)
     import transformers
 
     torch.manual_seed(seed)
-    settings = getattr(transformers, f"{family}Config")(**TINY | config)
+    settings = getattr(transformers, f"{family}Config")(
+        **(TINY_WHISPER if family == "Whisper" else TINY) | config
+    )
     randomised(getattr(transformers, f"{family}Model")(settings), seed).save_pretrained(folder)
-    transformers.Wav2Vec2FeatureExtractor(do_normalize=normalise).save_pretrained(folder)
+    extractor = {
+        "Whisper": transformers.WhisperFeatureExtractor(chunk_length=3),
+        "Wav2Vec2Bert": transformers.SeamlessM4TFeatureExtractor(),
+    }.get(family, transformers.Wav2Vec2FeatureExtractor(do_normalize=normalise))
+    extractor.save_pretrained(folder)
     return folder
 
 
@@ -139,12 +154,16 @@ def assert_equal_warehouses(found, expected):
 
 
 def run_sql(name, tables):
-    """One of the shipped SQL models, fed the given data frames."""
+    """One of the shipped SQL models, fed the thesis's columns, with no intervals to join."""
     steps = fresh_build(Study(Path("no such study"))).pipeline.steps
+    newer = dict.fromkeys(METRICS[3:], pl.lit(None, pl.Float64))
+    tables = {
+        "resampled_correlations": RESAMPLED.to_frame(),
+        "models": pl.DataFrame(schema={"model": pl.String, "carries_position": pl.Boolean}),
+        **tables,
+        "pair_layer_metrics": tables["pair_layer_metrics"].with_columns(**newer),
+    }
     with duckdb.connect() as connection:
-        for table_name, rows in tables.items():
-            connection.register(table_name, rows)
         for need in steps[name].needs:
-            if need not in tables:
-                connection.register(need, run_sql(need, tables))
+            connection.register(need, tables[need] if need in tables else run_sql(need, tables))
         return connection.sql(steps[name].settings["query"]).pl()

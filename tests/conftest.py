@@ -1,8 +1,9 @@
 import shutil
+from itertools import product
 from pathlib import Path
 
 import pytest
-from builders import save_checkpoint, write_study
+from builders import all_tables, configure, make, save_checkpoint, write_study
 
 from phonoscope.dagster_project.running import run_study
 from phonoscope.study.folder import Study
@@ -46,7 +47,7 @@ def built(tmp_path, finished):
     return Path(shutil.copytree(finished, tmp_path / "a copy's [1]"))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright
 
@@ -60,3 +61,23 @@ def browser():
 def pytest_generate_tests(metafunc):
     if metafunc.function.__name__.startswith("test_after_any_edits"):
         metafunc.parametrize("seed", range(metafunc.config.getoption("--seeds")))
+
+
+@pytest.fixture(scope="session")
+def analysed_study(tmp_path_factory, tiny_model):
+    """A study with baselines and every optional analysis. Tests must not change it."""
+    words = [*map("".join, product("pbt", "ai", "tn")), "dog"]
+    root = write_study(tmp_path_factory.mktemp("analysed"), tiny_model, words)
+    requested = {
+        "extra_measures": ["euclidean", "standardised_cosine"],
+        "references": ["same_word", "unrelated", "across_speakers", "several_units"],
+        "cross_checks": ["abx", "cka"],
+    }
+    configure(root, [tiny_model, f"untrained:{tiny_model}", "log-mel", "mfcc"], pairs=requested)
+    make(root, "report")
+    return root
+
+
+@pytest.fixture(scope="session")
+def analysed(analysed_study):
+    return all_tables(analysed_study)

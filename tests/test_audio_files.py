@@ -71,9 +71,9 @@ def test_every_format_gives_the_same_pairs_and_lossless_ones_the_same_metrics(tm
     metrics = table(tmp_path, "pair_layer_metrics").partition_by("speaker", as_dict=True)
     assert len(metrics) == len(LOSSLESS | OTHERS)
     for (name,), rows in metrics.items():
-        assert rows[:, 2:-3].equals(metrics["wav16",][:, 2:-3])
+        assert rows[:, 2:9].equals(metrics["wav16",][:, 2:9])
         if name in LOSSLESS:
-            np.testing.assert_allclose(rows[:, -3:], metrics["wav16",][:, -3:], atol=1e-4)
+            np.testing.assert_allclose(rows[:, 9:12], metrics["wav16",][:, 9:12], atol=1e-4)
 
 
 def test_public_test_files_are_read_or_refused_for_a_true_reason(shared, tmp_path):

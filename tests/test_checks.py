@@ -12,7 +12,7 @@ from phonoscope.dagster_project.loading import fresh_build
 from phonoscope.dagster_project.running import run_study
 from phonoscope.encoders.packed import PackedEncoder
 from phonoscope.errors import UsageError
-from phonoscope.pairs import comparison, stimuli, tables
+from phonoscope.pairs import comparing, comparison, stimuli
 from phonoscope.quality.checker import FailedCheckError
 from phonoscope.study.folder import Study
 
@@ -67,7 +67,7 @@ def test_a_shifted_path_fails(study, monkeypatch):
         return replace(path, frames_b=np.minimum(path.frames_b + 1, path.frames_b[-1]))
 
     monkeypatch.setattr(comparison, "align", shifted)
-    monkeypatch.setattr(tables, "align", shifted)
+    monkeypatch.setattr(comparing, "align", shifted)
     message = failure_of(study)
     assert "check invariance" in message
     assert "The path starts at the first frames" in message

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from builders import RATE, save_checkpoint, tones
+from builders import RATE, configure, make, query, save_checkpoint, tones
 from safetensors.torch import load_file, save_file
 
+from phonoscope.audio.spectra import log_mel
 from phonoscope.encoders import linear
 from phonoscope.encoders.catalogue import load_encoder
 from phonoscope.encoders.checkpoints import UnloadableModelError, find_checkpoint
@@ -16,6 +17,19 @@ ARCHITECTURES = {
     "wav2vec2-base": {},
     "wav2vec2-base-wide-positions": {"num_conv_pos_embeddings": 128, "conv_bias": True},
     "wav2vec2-large": LARGE,
+    "mms": LARGE | {"adapter_attn_dim": 8},
+    "hubert-base": {"family": "Hubert"},
+    "hubert-large": LARGE | {"family": "Hubert"},
+    "hubert-batch-norm": {
+        "family": "Hubert",
+        "conv_pos_batch_norm": True,
+        "feat_proj_layer_norm": False,
+    },
+    "data2vec": {"family": "Data2VecAudio", "num_conv_pos_embeddings": 3},
+    "wavlm-base": {"family": "WavLM", "normalise": False},
+    "wavlm-large": LARGE | {"family": "WavLM"},
+    "w2v-bert": {"family": "Wav2Vec2Bert"},
+    "whisper": {"family": "Whisper"},
     "wav2vec2-raw-relu": {
         "normalise": False,
         "hidden_act": "relu",
@@ -36,7 +50,14 @@ def hidden_states(folder, samples):
     )
     with torch.inference_mode():
         model = transformers.AutoModel.from_pretrained(folder).eval()
-        return torch.cat(model(**inputs, output_hidden_states=True).hidden_states).numpy()
+        if model.config.model_type == "whisper":
+            layers = torch.cat(model.encoder(**inputs, output_hidden_states=True).hidden_states)
+            layers[0] -= model.encoder.embed_positions.weight
+            return layers[:, : -(-len(samples) // 320)].numpy()
+        layers = torch.cat(model(**inputs, output_hidden_states=True).hidden_states)
+    if model.config.model_type == "wav2vec2-bert":
+        layers = layers[:, inputs["attention_mask"][0] == 1]
+    return layers.numpy()
 
 
 def random_clips(seed):
@@ -57,6 +78,51 @@ def test_layers_match_transformers_whatever_the_batch(tmp_path, name):
         ):
             np.testing.assert_allclose(found.layers, expected[index], atol=2e-4)
     assert (encoder.traits.layers, encoder.traits.hop_samples) == (3, 320)
+
+
+def test_every_architecture_and_baseline_passes_the_checks_in_one_study(study, tmp_path):
+    folders = [save_checkpoint(tmp_path / name, **each) for name, each in ARCHITECTURES.items()]
+    configure(study, [*folders, f"untrained:{folders[0]}", "log-mel", "mfcc"])
+    make(study)
+    assert query(study, "select count(distinct model), max(deviation) < 1e-4 from invariance") == [
+        (len(folders) + 3, True)
+    ]
+    marked = (
+        "select distinct model, layer from layer_correlations where carries_position order by 2"
+    )
+    assert query(study, marked) == [(str(tmp_path / "whisper"), layer) for layer in (1, 2)]
+    # A carrier shifts the word by whole frames, so it leaves as many as before.
+    frames = (
+        "select max(frames) - min(frames) from activations "
+        "where speaker = 'anna' group by model, word"
+    )
+    assert max(query(study, frames)) == (0,)
+
+
+def test_untrained_models_are_seeded_and_need_no_weights(tmp_path):
+    folder = save_checkpoint(tmp_path / "model", layerdrop=0.9)
+    trained = encoder_in(folder).encode([Clip(tones("pat"))])[0].layers
+    (folder / "model.safetensors").unlink()
+
+    def layers(seed):
+        (tmp_path / "phonoscope.toml").write_text(f"seed = {seed}")
+        revision = find_checkpoint(Study(tmp_path), "untrained:model").revision
+        encoder = load_encoder(Study(tmp_path), "untrained:model", revision)
+        return encoder.encode([Clip(tones("pat"))])[0].layers
+
+    first, other, again = layers(0), layers(1), layers(0)
+    np.testing.assert_array_equal(first, again)
+    assert not np.allclose(first, other, atol=0.1)
+    assert not np.allclose(first, trained, atol=0.1)
+
+
+def test_log_mel_frames_are_those_of_wav2vec():
+    samples = np.zeros(4000, np.float32)
+    samples[1750:1850] = np.sin(np.arange(100) * 2 * np.pi * 2000 / RATE)
+    spectrum = log_mel(samples, 320)
+    frame, band = np.unravel_index(spectrum.argmax(), spectrum.shape)
+    # Frame 5 is centred on sample 1800, and 2 kHz is 25.1 of the 45.2 mels up to 8 kHz.
+    assert (len(spectrum), frame, band) == (12, 5, round(25.1 / 45.2 * 81) - 1)
 
 
 def test_layers_match_where_onednn_is_not_used(tmp_path, monkeypatch):

@@ -1,12 +1,14 @@
 from itertools import combinations
 
 import numpy as np
+import polars as pl
 import pytest
 from builders import RATE, configure, table, tones, write_audio
 
 from phonoscope.demo.study import THESIS_WORDS
 from phonoscope.errors import PhonoscopeError
-from phonoscope.pairs.comparison import Word, align, curve_rows, similarities, with_metrics
+from phonoscope.pairs.comparison import Word, align, curve_rows, similarities
+from phonoscope.pairs.metrics import with_metrics
 from phonoscope.pairs.minimal_pairs import find_pairs
 
 
@@ -23,16 +25,17 @@ def test_the_thesis_has_1960_pairs(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_pairs_match_comparing_every_two_words(seed):
+@pytest.mark.parametrize("count", [1, 2])
+def test_pairs_match_comparing_every_two_words(seed, count):
     random = np.random.default_rng(seed)
     units = {f"w{n}": random.choice(list("abc"), random.integers(1, 5)).tolist() for n in range(60)}
     expected = set()
     for a, b in combinations(sorted(units), 2):
         if len(units[a]) == len(units[b]):
             differences = np.flatnonzero(np.array(units[a]) != np.array(units[b]))
-            if len(differences) == 1:
-                expected.add((a, b, differences[0]))
-    assert sorted(find_pairs(units)) == sorted(expected)
+            if len(differences) == count and (count == 1 or len(units[a]) > count):
+                expected.add((a, b, tuple(differences)))
+    assert sorted(find_pairs(units, count)) == sorted(expected)
 
 
 def test_labels_that_look_like_values_stay_text(tmp_path):
@@ -117,13 +120,60 @@ def test_comparison_matches_plain_loops(seed):
     costs = np.array([[1 - cosine(x, y) for y in b[0]] for x in a[0]])
     assert path.cost == pytest.approx(cheapest_path_cost(costs), abs=1e-4)
 
-    curves = similarities(Word(a), Word(b), path.frames_a, path.frames_b)
-    rows = with_metrics(curve_rows(["pair"], [curves]))
-    assert len(rows) == 6
-    for row in rows.iter_rows(named=True):
-        measure, layer = {"cosine": cosine, "dot": np.dot}[row["measure"]], row["layer"]
+    scale = random.normal(size=(3, 1, 6)), random.uniform(1, 2, (3, 1, 6))
+    measures = {
+        "cosine": lambda x, y, layer: cosine(x, y),
+        "dot": lambda x, y, layer: x @ y,
+        "euclidean": lambda x, y, layer: -np.sqrt(((x - y) ** 2).sum()),
+        "standardised_cosine": lambda x, y, layer: cosine(
+            *((v - scale[0][layer, 0]) / scale[1][layer, 0] for v in (x, y))
+        ),
+    }
+    curves = similarities(
+        Word(a, scale), Word(b, scale), path.frames_a, path.frames_b, list(measures)
+    )
+    rows = curve_rows(["pair"], [curves], list(measures))
+    assert len(rows) == 12
+    for _, measure, layer, curve in rows.rows():
         steps = zip(path.frames_a, path.frames_b, strict=True)
-        curve = np.array([measure(a[layer, i], b[layer, j]) for i, j in steps])
-        assert row["valley_position"] == curve.argmin() / len(curve)
-        assert row["min_similarity"] == pytest.approx(curve.min(), abs=1e-5)
-        assert row["similarity_std"] == pytest.approx(curve.std(ddof=1), abs=1e-5)
+        expected = [measures[measure](a[layer, i], b[layer, j], layer) for i, j in steps]
+        assert curve == pytest.approx(expected, abs=1e-5)
+
+
+def metrics_of(curves):
+    paths = [list(range(len(curve))) for curve in curves]
+    slow = [[step // 2 for step in path] for path in paths]
+    rows = {"similarity": curves, "path_a": paths, "path_b": slow, "hop_ms": 20.0}
+    return with_metrics(pl.DataFrame(rows)).to_dicts()
+
+
+def test_metrics_match_plain_loops():
+    random = np.random.default_rng(0)
+    curves = [random.normal(size=random.integers(2, 45)).tolist() for _ in range(200)]
+    for curve, found in zip(curves, metrics_of(curves), strict=True):
+        n = len(curve)
+        edge = 0 if n == 2 else max(1, n // 10)
+        first = last = inner = min(range(edge, n - edge), key=curve.__getitem__)
+        depth = max(np.quantile(curve, 0.75) - curve[inner], 0)
+        while first > 0 and curve[first - 1] <= curve[inner] + depth / 2:
+            first -= 1
+        while last < n - 1 and curve[last + 1] <= curve[inner] + depth / 2:
+            last += 1
+        assert found == pytest.approx(
+            {
+                "valley_position": np.argmin(curve) / n,
+                "min_similarity": min(curve),
+                "similarity_std": np.std(curve, ddof=1),
+                "mean_similarity": np.mean(curve),
+                "inner_valley_position": inner / n,
+                "valley_depth": depth,
+                "valley_width_ms": 20 * (last - first + 1 + last // 2 - first // 2 + 1) / 2,
+                "min_at_edge": not edge <= np.argmin(curve) < n - edge,
+            }
+        )
+
+
+def test_a_spike_at_the_edge_does_not_move_the_inner_valley():
+    (found,) = metrics_of([[0.0] + [0.9] * 9 + [0.4, 0.3, 0.4] + [0.9] * 7])
+    assert (found["valley_position"], found["min_at_edge"]) == (0, True)
+    assert (found["inner_valley_position"], found["valley_depth"]) == (11 / 20, pytest.approx(0.6))

@@ -18,15 +18,10 @@ def add_model(root, name, text):
 
 def correlations(*rows):
     names = ["different_at", "word_length", "change", "valley_position", "similarity_std"]
-    pairs = pl.DataFrame(
-        [
-            {**SERIES, "word_a": f"a{i}", "word_b": "b", **dict(zip(names, row, strict=True))}
-            for i, row in enumerate(rows)
-        ]
-    )
-    return run_sql("layer_correlations", {"pair_layer_metrics": pairs, "minimal_pairs": pairs}).row(
-        0, named=True
-    )
+    pairs = pl.DataFrame(rows, names, orient="row").with_row_index("word_a")
+    pairs = pairs.with_columns(**{k: pl.lit(v) for k, v in SERIES.items()}, word_b=0)
+    tables = {"pair_layer_metrics": pairs, "minimal_pairs": pairs}
+    return run_sql("layer_correlations", tables).row(0, named=True)
 
 
 def test_correlations_leave_out_what_they_cannot_place():

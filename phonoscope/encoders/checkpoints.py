@@ -2,12 +2,16 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 from ..errors import UsageError
 from ..storage.keys import file_hash, key_of
 from ..study.folder import Study
 
+UNTRAINED = "untrained:"
+_SEED = " untrained, seed "
 _SAFE_WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
 # Older hub checkpoints have nothing else; torch reads them with `weights_only`.
 _TORCH_WEIGHTS = ("pytorch_model.bin", "pytorch_model-*-of-*.bin")
@@ -25,6 +29,7 @@ class Checkpoint:
     name: str
     folder: Path
     revision: str  # the hub's commit, or a hash of the folder's files
+    untrained_seed: int | None = None
 
 
 def local_files(study: Study, name: str) -> list[Path]:
@@ -34,9 +39,25 @@ def local_files(study: Study, name: str) -> list[Path]:
 
 def find_checkpoint(study: Study, name: str, revision: str | None = None) -> Checkpoint:
     """`revision`, where known, is what an earlier call found."""
+    if not name.startswith(UNTRAINED):
+        return _find(study, name, revision, with_weights=True)
+    source, _, seed = revision.partition(_SEED) if revision else (None, "", "")
+    found = _find(study, name, source, with_weights=False)
+    number = int(seed.split()[0]) if seed else study.settings.seed
+    revision = f"{found.revision}{_SEED}{number} {weights_drawn_by()}"
+    return Checkpoint(name, found.folder, revision, number)
+
+
+@cache
+def weights_drawn_by() -> str:
+    """The same seed gives other weights in other versions of these."""
+    return " ".join(f"{library} {version(library)}" for library in ("torch", "transformers"))
+
+
+def _find(study: Study, name: str, revision: str | None, with_weights: bool) -> Checkpoint:
     folder = _folder(study, name)
     if folder.is_dir():
-        if not _holds(folder, _SAFE_WEIGHTS):
+        if with_weights and not _holds(folder, _SAFE_WEIGHTS):
             raise UnloadableModelError(
                 name,
                 f"{folder} has no model.safetensors. Pickled weights are not read; "
@@ -46,28 +67,31 @@ def find_checkpoint(study: Study, name: str, revision: str | None = None) -> Che
         if revision not in (None, found):
             raise UnloadableModelError(name, "its files have just changed. Run the study again.")
         return Checkpoint(name, folder, found)
-    repository, _, pinned = name.partition("@")
+    repository, _, pinned = name.removeprefix(UNTRAINED).partition("@")
     if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", repository):
         raise UnloadableModelError(name, f"there is no folder {folder}.")
-    snapshot = _snapshot(name, repository, revision or pinned or None)
+    choices = (_SAFE_WEIGHTS, _TORCH_WEIGHTS) if with_weights else (("config.json",),)
+    snapshot = _snapshot(name, repository, revision or pinned or None, choices)
     return Checkpoint(name, snapshot, snapshot.name)
 
 
 def _folder(study: Study, name: str) -> Path:
-    return study.root / Path(name).expanduser()
+    return study.root / Path(name.removeprefix(UNTRAINED)).expanduser()
 
 
 def _holds(folder: Path, patterns: tuple[str, ...]) -> bool:
     return any(any(folder.glob(pattern)) for pattern in patterns)
 
 
-def _snapshot(name: str, repository: str, revision: str | None) -> Path:
+def _snapshot(
+    name: str, repository: str, revision: str | None, choices: tuple[tuple[str, ...], ...]
+) -> Path:
     """A copy that is already here wins, so that runs work offline and the revision holds still."""
     from huggingface_hub import snapshot_download
 
     problem = "it has no weights that transformers can read"
     for offline in (True, False):
-        for weights in (_SAFE_WEIGHTS, _TORCH_WEIGHTS):
+        for weights in choices:
             try:
                 found = snapshot_download(
                     repository,
@@ -76,8 +100,9 @@ def _snapshot(name: str, repository: str, revision: str | None) -> Path:
                     local_files_only=offline,
                 )
             except Exception as error:  # the hub's errors share no base class
-                if not offline:
-                    problem = str(error).strip().splitlines()[0]
+                if offline:
+                    continue
+                problem = str(error).strip().splitlines()[0]
                 break
             if _holds(Path(found), weights) and _holds(Path(found), ("*processor_config.json",)):
                 return Path(found)

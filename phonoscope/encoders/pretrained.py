@@ -1,6 +1,7 @@
 """Loading a transformers checkpoint, strictly."""
 
 import json
+import re
 from typing import Any
 
 import torch
@@ -11,8 +12,18 @@ from .checkpoints import Checkpoint, UnloadableModelError
 from .encoder import Encoder
 from .packed import PackedEncoder
 from .transcription import Transcriber
+from .unpacked import UnpackedEncoder
 
-_TRAINING_ONLY = ("masked_spec_embed",)
+_UNUSED = re.compile(r"masked_spec_embed$|^decoder\.")  # by inference with the encoder
+# model_type: the prefix of its classes, of its feature extractor, and how it is run.
+_FAMILIES: dict[str, tuple[str, str, type[PackedEncoder] | type[UnpackedEncoder]]] = {
+    "wav2vec2": ("Wav2Vec2", "Wav2Vec2", PackedEncoder),
+    "hubert": ("Hubert", "Wav2Vec2", PackedEncoder),
+    "data2vec-audio": ("Data2VecAudio", "Wav2Vec2", PackedEncoder),
+    "wavlm": ("WavLM", "Wav2Vec2", UnpackedEncoder),
+    "wav2vec2-bert": ("Wav2Vec2Bert", "SeamlessM4T", UnpackedEncoder),
+    "whisper": ("Whisper", "Whisper", UnpackedEncoder),
+}
 
 
 def load_pretrained(checkpoint: Checkpoint) -> Encoder:
@@ -30,32 +41,59 @@ def load_pretrained(checkpoint: Checkpoint) -> Encoder:
 def _load(checkpoint: Checkpoint) -> Encoder:
     folder = checkpoint.folder
     described = json.loads((folder / "config.json").read_bytes())
-    if described.get("model_type") != "wav2vec2":
-        raise UnloadableModelError(checkpoint.name, "it is not a wav2vec 2.0 model.")
+    if described.get("model_type") not in _FAMILIES:
+        raise UnloadableModelError(
+            checkpoint.name,
+            f"its type is '{described.get('model_type')}', and these are supported: "
+            + ", ".join(_FAMILIES),
+        )
     if not any(folder.glob("*processor_config.json")):
         raise UnloadableModelError(
             checkpoint.name, "it has no preprocessor_config.json. Save its feature extractor there."
         )
-    preprocessor = transformers.Wav2Vec2FeatureExtractor.from_pretrained(folder)
+    # Classes by name and never through Auto*, which a checkpoint can point at its own code.
+    prefix, extractor, encoder_class = _FAMILIES[described["model_type"]]
+    preprocessor = getattr(transformers, f"{extractor}FeatureExtractor").from_pretrained(folder)
     has_head = any(name.endswith("ForCTC") for name in described.get("architectures") or ())
-    model_class = transformers.Wav2Vec2ForCTC if has_head else transformers.Wav2Vec2Model
-    model = _weights(checkpoint, model_class)
-    encoder = PackedEncoder.of(model.base_model, preprocessor, Transcriber.of(model, folder))
-    for parameter in model.parameters():  # the rest was copied; let go of the mapped file
+    if checkpoint.untrained_seed is not None:
+        model = _untrained(checkpoint, getattr(transformers, f"{prefix}Model"))
+    else:
+        model = _trained(
+            checkpoint, getattr(transformers, prefix + ("ForCTC" if has_head else "Model"))
+        )
+    model.eval().requires_grad_(False)  # in training mode, LayerDrop would drop layers
+    body = model.encoder if prefix == "Whisper" else model.base_model
+    encoder = encoder_class.of(body, preprocessor, Transcriber.of(model, folder))
+    # The rest was copied; let go of the mapped file.
+    for parameter in (body if prefix == "Whisper" else model).parameters():
         parameter.data = parameter.data.clone()
     return encoder
 
 
-def _weights(checkpoint: Checkpoint, model_class: Any) -> Any:
+def _attention(model_class: Any) -> str:
+    """Named, because a config may name a kernel on the hub, which is remote code."""
+    return "sdpa" if model_class.__name__ == "WhisperModel" else "eager"
+
+
+def _untrained(checkpoint: Checkpoint, model_class: Any) -> Any:
+    config = model_class.config_class.from_pretrained(
+        checkpoint.folder, attn_implementation=_attention(model_class)
+    )
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(checkpoint.untrained_seed)
+        return model_class(config).float()
+
+
+def _trained(checkpoint: Checkpoint, model_class: Any) -> Any:
     model, report = model_class.from_pretrained(
         checkpoint.folder,
         dtype=torch.float32,
-        attn_implementation="eager",  # a config may name a kernel on the hub, which is remote code
+        attn_implementation=_attention(model_class),
         output_loading_info=True,
     )
-    if missing := sorted(k for k in report["missing_keys"] if not k.endswith(_TRAINING_ONLY)):
+    if missing := sorted(key for key in report["missing_keys"] if not _UNUSED.search(key)):
         raise UnloadableModelError(
             checkpoint.name,
             f"these weights are missing and would be random:{first_offenders(missing)}",
         )
-    return model.eval().requires_grad_(False)
+    return model

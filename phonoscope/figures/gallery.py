@@ -25,6 +25,7 @@ class Plot:
     drawing: str  # "module.function" in this package, which imports matplotlib only if called
     data: pl.DataFrame
     options: tuple[object, ...] = ()
+    is_main: bool = False  # shown in the report without unfolding
 
     @cached_property
     def key(self) -> str:
@@ -37,6 +38,11 @@ def file_stem(*labels: object) -> str:
     """Labels as a file name that is valid everywhere, and distinct whatever the letter case."""
     parts = [re.sub(r"[^a-z0-9.-]+", "-", str(label).lower()).strip("-.")[-40:] for label in labels]
     return "_".join([*filter(None, parts), key_of(labels)[:6]])
+
+
+def numbered(column: str) -> pl.Expr:
+    """From 0, for choosing a colour or a dash."""
+    return pl.col(column).rank("dense") - 1
 
 
 def render_plot(
@@ -79,4 +85,5 @@ def write_figures(job: Job, plots: Sequence[Plot]) -> pl.DataFrame:
 
     pictures = [job.study.relative(paths(plot)["png"]) for plot in plots]
     job.receipt.pictures = pictures[:_SHOWN_IN_UI]
-    return pl.DataFrame({"path": pictures, "caption": [plot.caption for plot in plots]})
+    captions, are_main = [plot.caption for plot in plots], [plot.is_main for plot in plots]
+    return pl.DataFrame({"path": pictures, "caption": captions, "is_main": are_main})

@@ -1,42 +1,72 @@
 """A statistic against the layer."""
 
+import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..recordings.file_names import NO_CARRIER
 from .style import PAGE_WIDTH_IN, colour, dashes
 
-_MARKERS = "osD^v"
-_NAMED_SERIES = 14
+_MARKERS = "osD^vP<"
+_LEGEND_LINE_IN = 0.17
 
 
-def correlations(rows: pl.DataFrame, title: str, statistic: str) -> Figure:
-    """Figures 4.2, 4.3 and 5.1: one line for each speaker and carrier."""
-    figure = Figure((PAGE_WIDTH_IN, 3.2))
-    axes = figure.add_axes((0.08, 0.13, 0.64, 0.73))
-    speakers = sorted(set(rows["speaker"]))
-    carriers = sorted(set(rows["carrier"]), key=lambda name: (name != NO_CARRIER, name))
-    series = rows.partition_by("speaker", "carrier", as_dict=True)
-    crowded = len(series) > _NAMED_SERIES  # then colour tells the carriers apart instead
+def by_layer(
+    rows: pl.DataFrame, title: str, label: str, top: float | None = None, across: str = "Layer"
+) -> Figure:
+    """One line for each `name`, by `x` and `y`, with a band from `low` to `high` where given.
+
+    `hue` and `dash` number its colour and dashes; lines with one name share a legend entry.
+    """
+    names = rows["name"].unique(maintain_order=True).to_list()
+    columns = max(1, min(4, 110 // (max(map(len, names)) + 8)))
+    legend_in = _LEGEND_LINE_IN * -(-len(names) // columns)
+    height = 3.3 + legend_in
+    figure = Figure((PAGE_WIDTH_IN, height))
+    axes = figure.add_axes((0.09, (0.5 + legend_in) / height, 0.89, 2.35 / height))
+    lines = rows.partition_by("name", *(["line"] if "line" in rows.columns else []))
     legend = {}
-    for (speaker, carrier), line in series.items():
-        who, context = speakers.index(speaker), carriers.index(carrier)
-        name = "no carrier" if carrier == NO_CARRIER else str(carrier)
-        (drawn,) = axes.plot(
-            line["layer"],
-            line["r"],
-            color=colour(context if crowded else who),
-            linestyle=dashes(context),
-            marker="." if crowded else _MARKERS[who % len(_MARKERS)],
-            alpha=0.4 if crowded else 1,
+    for line in lines:
+        if len(line) == 1 and rows["x"].n_unique() > 1:  # a baseline, as a level to beat
+            line = pl.concat(
+                [line.with_columns(x=end) for end in (rows["x"].min(), rows["x"].max())]
+            )
+        name, hue, dash = line.select("name", "hue", "dash").row(0)
+        x, y = line["x"].to_numpy(), line["y"].cast(float).to_numpy()
+        marker = (
+            _MARKERS[hue % len(_MARKERS)]
+            if len(line) > 2 or len(set(x)) == rows["x"].n_unique()
+            else ""
         )
-        legend[f"each speaker, {name}" if crowded else f"{speaker}, {name}"] = drawn
-    if rows["r"].is_null().all():
-        axes.text(0.5, 0.5, "Undefined for these pairs", ha="center", transform=axes.transAxes)
-    axes.axhline(0, color="0.7", linewidth=0.6, zorder=0)
+        (legend[name],) = axes.plot(
+            x,
+            y,
+            color=colour(hue),
+            linestyle=dashes(dash),
+            marker=marker,
+            alpha=1 if len(lines) == len(names) else 0.4,
+        )
+        if "low" in line.columns:
+            low, high = (line[end].cast(float).to_numpy() for end in ("low", "high"))
+            if len(x) > 1:
+                axes.fill_between(
+                    x, low, high, color=colour(hue), alpha=min(0.18, 0.6 / len(lines)), lw=0
+                )
+            else:
+                axes.vlines(x, low, high, color=colour(hue))
+    if not np.isfinite(rows["y"].cast(float).to_numpy()).any():
+        axes.text(0.5, 0.5, "Undefined for these data", ha="center", transform=axes.transAxes)
     axes.xaxis.set_major_locator(MaxNLocator(13, integer=True, min_n_ticks=1))
-    axes.set(xlabel="Layer", ylabel=f"Pearson r ({statistic})", title=title)
-    axes.set_ylim(min(axes.get_ylim()[0], -0.05), 1)
-    axes.legend(legend.values(), legend.keys(), loc="upper left", bbox_to_anchor=(1.01, 1))
+    axes.set(xlabel=across, ylabel=label, title=title)
+    axes.set_ylim(min(axes.get_ylim()[0], 0), top)
+    if axes.get_ylim()[0] < 0:
+        axes.axhline(0, color="0.7", linewidth=0.6, zorder=0)
+    figure.legend(
+        legend.values(),
+        legend.keys(),
+        loc="lower center",
+        ncols=columns,
+        borderaxespad=0,
+        handlelength=3,
+    )
     return figure

@@ -39,7 +39,7 @@ def draw_pair(a: Recording, b: Recording, carrier: str, layers: list[int]) -> li
         names,
         (a.samples(), b.samples()),
         words,
-        align(*words),
+        align(*words, a.method),
         rate,
         a.model["hop_samples"] / rate,
         f"{names[0]} and {names[1]}\n{series_title(*series)}",

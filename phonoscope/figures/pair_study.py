@@ -7,13 +7,14 @@ import polars as pl
 from ..pairs.encoding import SERIES
 from ..pipeline.job import Job
 from ..recordings.file_names import NO_CARRIER
-from .gallery import Plot, file_stem, write_figures
+from .gallery import Plot, file_stem, numbered, write_figures
 
 _CORRELATIONS = (
     ("4.2", "position_r", "cosine", "Position of the changed unit against position of the valley"),
     ("4.3", "consonant_r", "cosine", "Consonant change against spread of the similarity"),
     ("5.1", "position_r", "dot", "Position of the changed unit against position of the valley"),
 )
+_SPEAKERS_NAMED, _SERIES_NAMED = 4, 14
 _MEASURE_NAMES = {"cosine": "cosine similarity", "dot": "dot product"}
 
 
@@ -22,21 +23,124 @@ def series_title(model: object, speaker: object, carrier: object) -> str:
 
 
 def pair_figures(job: Job) -> pl.DataFrame:
-    curves = list(_curve_plots(job.scan("binned_curves").filter(measure="cosine").collect()))
-    return write_figures(job, [*_correlation_plots(job.table("layer_correlations")), *curves])
+    def cosine(table: str) -> pl.DataFrame:
+        return job.scan(table).filter(measure="cosine").collect()
+
+    models, correlations = job.table("models"), job.table("layer_correlations")
+    speakers = sorted(set(correlations["speaker"]))
+    who = ", ".join(speakers) if len(speakers) <= _SPEAKERS_NAMED else f"{len(speakers)} speakers"
+    plots = [_models_plot(cosine("pooled_correlations"), who)]
+    for model, is_baseline in models.select("model", "is_baseline").rows():
+        plots += _correlation_plots(correlations.filter(model=model), model, not is_baseline)
+    if "reference_summary" in job.step.needs:
+        plots += _reference_plots(cosine("reference_summary"), who)
+    if "abx_error" in job.step.needs:
+        plots.append(_abx_plot(job.table("abx_error"), who))
+    if "layer_cka" in job.step.needs:
+        plots.append(_cka_plot(job.table("layer_cka"), who))
+    return write_figures(job, [*plots, *_curve_plots(cosine("binned_curves"))])
 
 
-def _correlation_plots(correlations: pl.DataFrame) -> Iterator[Plot]:
-    for (model,), rows in correlations.group_by("model", maintain_order=True):
-        for number, column, measure, subject in _CORRELATIONS:
-            title = f"{subject} ({_MEASURE_NAMES[measure]})\n{model}"
-            yield Plot(
-                file_stem(f"fig-{number}", column, measure, model),
-                f"Figure {number}. {subject}, by layer ({_MEASURE_NAMES[measure]}; {model}).",
-                "layers.correlations",
-                rows.filter(measure=measure).select("speaker", "carrier", "layer", r=column),
-                (title, column),
-            )
+def _models_plot(pooled: pl.DataFrame, who: str) -> Plot:
+    subject = _CORRELATIONS[0][3]
+    rows = pooled.filter(carrier=NO_CARRIER).select(
+        name="model", hue=numbered("model"), dash=numbered("model"), **_band("position_r")
+    )
+    return Plot(
+        "models_position-r",
+        f"{subject} for each model: the mean over speakers without a carrier, with 95% intervals.",
+        "layers.by_layer",
+        rows,
+        (f"{subject}\n{who} · no carrier", "Pearson r (position_r)", 1),
+        is_main=True,
+    )
+
+
+def _band(statistic: str) -> dict[str, str]:
+    return {"x": "layer", "y": statistic, "low": f"{statistic}_low", "high": f"{statistic}_high"}
+
+
+def _correlation_plots(rows: pl.DataFrame, model: str, is_main: bool) -> Iterator[Plot]:
+    alone = pl.col("carrier") == NO_CARRIER
+    context = pl.when(alone).then(pl.lit("no carrier")).otherwise("carrier")
+    dash = pl.when(~alone).then("carrier").rank("dense").fill_null(0)
+    style = {"name": pl.format("{}, {}", "speaker", context), "hue": numbered("speaker")}
+    if rows.n_unique(["speaker", "carrier"]) > _SERIES_NAMED:  # then colour tells carriers apart
+        style = {"name": "each speaker, " + context, "hue": dash, "line": pl.col("speaker")}
+    for number, column, measure, subject in _CORRELATIONS:
+        yield Plot(
+            file_stem(f"fig-{number}", column, measure, model),
+            f"Figure {number}. {subject}, with 95% intervals ({_MEASURE_NAMES[measure]}; {model}).",
+            "layers.by_layer",
+            rows.filter(measure=measure).select(**style, dash=dash, **_band(column)),
+            (f"{subject} ({_MEASURE_NAMES[measure]})\n{model}", f"Pearson r ({column})", 1),
+            is_main and measure == "cosine",
+        )
+
+
+def _reference_plots(summary: pl.DataFrame, who: str) -> Iterator[Plot]:
+    count = (
+        pl.when(pl.col("differences") > 1)
+        .then(pl.format(" ({})", "differences"))
+        .otherwise(pl.lit(""))
+    )
+    named = summary.filter(carrier=NO_CARRIER).with_columns(
+        name=pl.col("reference").str.replace("_", " ") + count
+    )
+    for (model,), rows in named.group_by("model", maintain_order=True):
+        means = rows.group_by("name", x="layer").agg(
+            y=pl.col("mean_similarity_mean").dot("n_pairs") / pl.sum("n_pairs")
+        )
+        yield Plot(
+            file_stem("references", model),
+            f"Minimal pairs between their references, over all word lengths ({model}; no carrier).",
+            "layers.by_layer",
+            means.sort("name", "x").with_columns(hue=numbered("name"), dash=numbered("name")),
+            (
+                f"Minimal pairs and their references\n{model} · {who}",
+                "Mean cosine along the path",
+                1,
+            ),
+            is_main=True,
+        )
+
+
+def _abx_plot(errors: pl.DataFrame, who: str) -> Plot:
+    rows = errors.filter(carrier=NO_CARRIER).select(
+        name=pl.format("{}, {} speakers", "model", "speakers"),
+        hue=numbered("model"),
+        dash=numbered("speakers"),
+        x="layer",
+        y="error",
+    )
+    options = (f"ABX error between minimal pairs\n{who} · no carrier", "Error (0.5 is chance)")
+    return Plot(
+        "abx-error",
+        "ABX error by layer, without a carrier.",
+        "layers.by_layer",
+        rows,
+        options,
+        True,
+    )
+
+
+def _cka_plot(cka: pl.DataFrame, who: str) -> Plot:
+    def named(model: str, layer: str) -> pl.Expr:
+        return pl.format("{} {}", pl.col(model), layer)
+
+    cells = (
+        cka.filter(carrier=NO_CARRIER)
+        .group_by(
+            group="model",
+            row=named("model", "layer"),
+            column=named("other_model", "other_layer"),
+            maintain_order=True,
+        )
+        .agg(value=pl.mean("cka_debiased"))
+    )
+    options = (f"Linear CKA between layers\n{who} · no carrier", ("", "", "Debiased CKA"))
+    caption = "Linear CKA between all layers, as the mean over speakers without a carrier."
+    return Plot("layer-cka", caption, "matrices.heatmap", cells, options, True)
 
 
 def _curve_plots(curves: pl.DataFrame) -> Iterator[Plot]:

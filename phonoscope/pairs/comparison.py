@@ -1,4 +1,4 @@
-"""Comparing two words: the alignment, the similarity along it, and the metrics of that curve."""
+"""Comparing two words: the alignment, and the similarity along it."""
 
 import contextlib
 import io
@@ -18,8 +18,24 @@ _TINY = np.finfo(np.float32).tiny
 
 
 @dataclass(frozen=True)
+class Method:
+    alignment_layer: int = 0
+    step_pattern: str = "symmetric2"
+
+
+THESIS = Method()
+
+
+@dataclass(frozen=True)
 class Word:
     layers: Floats  # (layer, frame, width)
+    scale: tuple[Floats, Floats] | None = None  # its series' mean and deviation, (layer, 1, width)
+
+    @cached_property
+    def standardised(self) -> "Word":
+        if self.scale is None:
+            raise ValueError("standardising needs the scale of the word's series")
+        return Word((self.layers - self.scale[0]) / self.scale[1])
 
     @cached_property
     def norms(self) -> Floats:
@@ -39,18 +55,32 @@ def cosine_matrix(a: Word, b: Word, layer: int) -> Floats:
     return matrix
 
 
-def align(a: Word, b: Word) -> Alignment:
-    found = _dtw().dtw(1 - cosine_matrix(a, b, 0), step_pattern="symmetric2")
+def align(a: Word, b: Word, method: Method = THESIS) -> Alignment:
+    layer = method.alignment_layer if len(a.layers) > 1 else 0  # a spectral baseline has no choice
+    found = _dtw().dtw(1 - cosine_matrix(a, b, layer), step_pattern=method.step_pattern)
     return Alignment(found.index1, found.index2, float(found.distance))
 
 
-def similarities(a: Word, b: Word, frames_a: Indices, frames_b: Indices) -> Floats:
-    """(measure, layer, step)."""
-    dot = np.matmul(a.layers, b.layers.transpose(0, 2, 1))[:, frames_a, frames_b]
-    return np.stack([dot / (a.norms[:, frames_a] * b.norms[:, frames_b]), dot])
+def similarities(
+    a: Word, b: Word, frames_a: Indices, frames_b: Indices, measures: Sequence[str] = MEASURES
+) -> Floats:
+    """(measure, layer, step). Higher is always more alike, so that a difference is a valley."""
+
+    def dots(a: Word, b: Word) -> tuple[Floats, Floats]:
+        dot = np.matmul(a.layers, b.layers.transpose(0, 2, 1))[:, frames_a, frames_b]
+        return dot / (a.norms[:, frames_a] * b.norms[:, frames_b]), dot
+
+    curves = dict(zip(MEASURES, dots(a, b), strict=True))
+    if "euclidean" in measures:
+        curves["euclidean"] = -np.linalg.norm(a.layers[:, frames_a] - b.layers[:, frames_b], axis=2)
+    if "standardised_cosine" in measures:
+        curves["standardised_cosine"] = dots(a.standardised, b.standardised)[0]
+    return np.stack([curves[measure] for measure in measures])
 
 
-def curve_rows(keys: Sequence[str], curves: Sequence[Floats]) -> pl.DataFrame:
+def curve_rows(
+    keys: Sequence[str], curves: Sequence[Floats], names: Sequence[str] = MEASURES
+) -> pl.DataFrame:
     """One row for each key, measure and layer, from the results of `similarities`."""
     measures, layers, _ = curves[0].shape
     steps = np.repeat([curve.shape[2] for curve in curves], measures * layers)
@@ -59,26 +89,12 @@ def curve_rows(keys: Sequence[str], curves: Sequence[Floats]) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "key": pl.Series(keys).gather(row // (measures * layers)),
-            "measure": pl.Series(MEASURES).gather(row // layers % measures),
+            "measure": pl.Series(names).gather(row // layers % measures),
             "layer": row % layers,
             "similarity": pl.Series(
                 pa.LargeListArray.from_arrays(np.r_[0, steps.cumsum()], values)
             ),
         }
-    )
-
-
-def with_metrics(curves: pl.DataFrame) -> pl.DataFrame:
-    """Replace the `similarity` of each row by the three metrics."""
-    curve = pl.col("similarity").list
-    return (
-        curves.cast({"similarity": pl.List(pl.Float64)})
-        .with_columns(
-            valley_position=curve.arg_min() / curve.len(),
-            min_similarity=curve.min(),
-            similarity_std=curve.std(ddof=1),
-        )
-        .drop("similarity")
     )
 
 

@@ -50,16 +50,30 @@ def stimuli(takes: pl.DataFrame, carriers: pl.DataFrame, keep_ratio: bool) -> di
 
 
 def activations(job: Job, keep_carrier_ratio: bool) -> pl.DataFrame:
-    wanted = stimuli(job.table("selected_takes"), job.table("carriers"), keep_carrier_ratio)
+    return _table_of(job, job.table("selected_takes"), keep_carrier_ratio)
+
+
+def further_activations(job: Job, keep_carrier_ratio: bool) -> pl.DataFrame:
+    """The takes that were not selected, less exact copies, which would match too well."""
+    selected = job.table("selected_takes")
+    others = job.table("recordings").join(selected, "audio_hash", how="anti")
+    distinct = others.sort("speaker", "word", "take").unique(
+        "audio_hash", keep="first", maintain_order=True
+    )
+    return _table_of(job, distinct, keep_carrier_ratio)
+
+
+def _table_of(job: Job, takes: pl.DataFrame, keep_carrier_ratio: bool) -> pl.DataFrame:
+    wanted = stimuli(takes, job.table("carriers"), keep_carrier_ratio)
     rows = [
         row
         for model in job.table("models").iter_rows(named=True)
-        for row in stored_activations(job, model, wanted)
+        for row in _stored(job, model, wanted)
     ]
     return pl.DataFrame(rows, _SCHEMA, orient="row").sort(*SERIES, "word", "take")
 
 
-def stored_activations(
+def _stored(
     job: Job, model: Mapping[str, Any], wanted: Mapping[Label, Stimulus]
 ) -> Iterator[tuple[object, ...]]:
     """Run the model on the stimuli that are not stored yet, and describe them all."""

@@ -1,6 +1,7 @@
 """The method's own test: a recording must match itself, at any gain and in any batch."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,9 @@ from ..pipeline.job import Job
 from ..recordings.file_names import NO_CARRIER
 from ..storage.activation_store import Encoding, read_encoding
 from . import comparison
+from .comparing import method_for
 from .encoding import SERIES
+from .metrics import with_metrics
 from .stimuli import ClipMaker, Stimulus
 
 GAINS = {"identical": 1.0, "half amplitude": 0.5, "half amplitude, 80 dB quieter": 0.00005}
@@ -36,7 +39,9 @@ def invariance_sample(job: Job) -> pl.DataFrame:
     )
 
 
-def invariance(job: Job, keep_carrier_ratio: bool) -> Iterator[pl.DataFrame]:
+def invariance(
+    job: Job, keep_carrier_ratio: bool, method: dict[str, Any]
+) -> Iterator[pl.DataFrame]:
     """Run the model again, past the store, and compare the result with what is stored."""
     for model in job.table("models").iter_rows(named=True):
         sample = job.table("invariance_sample").filter(model=model["model"])
@@ -55,14 +60,22 @@ def invariance(job: Job, keep_carrier_ratio: bool) -> Iterator[pl.DataFrame]:
         encoder = load_encoder(job.study, model["model"], model["revision"])
         encode_all(encoder, enumerate([mate, *clips], start=-1), again.__setitem__)
 
-        curves = []
+        curves, paths = [], []
         for index, path in enumerate(trials["path"]):
             a = comparison.Word(read_encoding(job.study.root / path).layers)
             b = comparison.Word(again[index].layers)
-            found = comparison.align(a, b)
+            found = comparison.align(a, b, method_for(model, method))
+            paths.append((str(index), found.frames_a.tolist(), found.frames_b.tolist()))
             curves.append(comparison.similarities(a, b, found.frames_a, found.frames_b))
         trials = trials.cast({"key": pl.String})
-        metrics = comparison.with_metrics(comparison.curve_rows(trials["key"].to_list(), curves))
+        rows = comparison.curve_rows(trials["key"].to_list(), curves)
+        metrics = with_metrics(
+            rows.join(
+                pl.DataFrame(paths, orient="row", schema=["key", "path_a", "path_b"]),
+                "key",
+                maintain_order="left",
+            ).with_columns(hop_ms=1.0)
+        )
         yield trials.join(metrics.filter(measure="cosine"), "key", maintain_order="right").select(
             *SERIES, "word", "take", "condition", "layer", deviation=1 - pl.col("min_similarity")
         )

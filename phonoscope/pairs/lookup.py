@@ -16,6 +16,7 @@ from ..storage.activation_store import read_encoding
 from ..study.folder import Study
 from ..study.text import label
 from ..warehouse.reading import connect, published_settings
+from .comparison import Method
 from .encoding import activation_path
 from .stimuli import ClipMaker, Stimulus
 
@@ -28,6 +29,7 @@ class Recording:
     model: dict[str, Any]
     take: dict[str, Any]
     stimulus: Stimulus
+    method: Method
 
     def layers(self) -> Floats:
         path = activation_path(self.study, self.stimulus.key(self.model["revision"]))
@@ -66,7 +68,7 @@ def find_recording(
     with connect(study.root) as warehouse:
         models, carriers = (warehouse.table(name).pl() for name in ("models", "carriers"))
         takes = warehouse.table("selected_takes" if take is None else "recordings").pl()
-        keep_ratio = published_settings(warehouse)["pairs"]["keep_carrier_ratio"]
+        settings = published_settings(warehouse)["pairs"]
     takes = _having(_having(takes, "speaker", speaker), "word", word)
     chosen = _having(takes, "take", take).row(0, named=True)
     context = None
@@ -74,7 +76,9 @@ def find_recording(
         own = carriers.filter(speaker=chosen["speaker"])
         context = Span.of(_having(own, "carrier", carrier).row(0, named=True))
     model_row = _having(models, "model", model).row(0, named=True)
-    return Recording(study, model_row, chosen, Stimulus(Span.of(chosen), context, keep_ratio))
+    stimulus = Stimulus(Span.of(chosen), context, settings["keep_carrier_ratio"])
+    method = Method(settings["alignment_layer"], settings["step_pattern"])
+    return Recording(study, model_row, chosen, stimulus, method)
 
 
 def _having(rows: pl.DataFrame, column: str, value: object) -> pl.DataFrame:

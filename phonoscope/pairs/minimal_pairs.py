@@ -24,21 +24,24 @@ _SCHEMA = pl.Schema(
 _CHANGE = ("consonant", "mixed", "vowel")  # by how many of the two units are vowels
 
 
-def find_pairs(units: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, str, int]]:
-    """(word_a, word_b, position), by grouping words on what is left when one unit is removed."""
+def find_pairs(
+    units: Mapping[str, Sequence[str]], differences: int = 1
+) -> Iterator[tuple[str, str, tuple[int, ...]]]:
+    """(word_a, word_b, positions), by grouping words on what is left without those positions."""
     frames = defaultdict(list)
     for word in sorted(units):
-        parts = tuple(units[word])
-        for position in range(len(parts)):
-            frames[position, parts[:position] + parts[position + 1 :]].append(word)
+        for positions in combinations(range(len(units[word])), differences):
+            rest = tuple(unit for i, unit in enumerate(units[word]) if i not in positions)
+            if rest or differences == 1:  # words that share nothing are unrelated
+                frames[positions, rest].append(word)
     if sum(len(group) * (len(group) - 1) // 2 for group in frames.values()) > MAX_PAIRS:
         raise PhonoscopeError(
-            f"These words make over {MAX_PAIRS:,} minimal pairs, the limit. Split the study."
+            f"These words make over {MAX_PAIRS:,} pairs, the limit. Split the study."
         )
-    for (position, _), group in frames.items():
+    for (positions, _), group in frames.items():
         for a, b in combinations(group, 2):
-            if units[a][position] != units[b][position]:  # homophones are no pair
-                yield a, b, position
+            if all(units[a][i] != units[b][i] for i in positions):  # homophones are no pair
+                yield a, b, positions
 
 
 def minimal_pairs(job: Job) -> pl.DataFrame:
@@ -48,7 +51,7 @@ def minimal_pairs(job: Job) -> pl.DataFrame:
     vowels = dict(known.select("word", "is_vowel").rows())
     rows = [
         (a, b, i, len(units[a]), units[a][i], units[b][i], _CHANGE[vowels[a][i] + vowels[b][i]])
-        for a, b, i in find_pairs(units)
+        for a, b, (i,) in find_pairs(units)
     ]
     if not rows:
         unknown = [f"{w}: {why}" for w, why in words.select("word", "reason").drop_nulls().rows()]

@@ -12,7 +12,14 @@ from ..study.folder import Study
 from .candidate import Candidate
 from .file_names import audio_files, named_carriers
 from .inspection import inspect
-from .labelling import merge_letter_case, merge_speakers, number_takes, read_takes, recorded_takes, takes_named
+from .labelling import (
+    merge_letter_case,
+    merge_speakers,
+    number_takes,
+    read_takes,
+    recorded_takes,
+    takes_named,
+)
 from .listing import LISTING_FILE, listed_files
 
 TAKE = ["speaker", "word", "take"]

@@ -3,7 +3,7 @@
 import tomllib
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import (
@@ -62,6 +62,16 @@ class PairSettings(Section):
     keep_carrier_ratio: bool = False
     exclude: list[str] = []
     pin: list[str] = []
+    alignment_layer: int = Field(default=0, ge=0)
+    # Only symmetric patterns: otherwise a result would depend on which word sorts first.
+    step_pattern: Literal[
+        "symmetric2", "symmetric1", "symmetricP05", "symmetricP1", "symmetricP2"
+    ] = "symmetric2"
+    extra_measures: list[Literal["euclidean", "standardised_cosine"]] = []
+    resamples: int = Field(default=1000, ge=100, le=100_000)
+    references: list[Literal["same_word", "unrelated", "across_speakers", "several_units"]] = []
+    max_differences: int = Field(default=2, ge=2, le=5)
+    cross_checks: list[Literal["abx", "cka"]] = []
 
 
 class SensorSettings(Section):
@@ -82,6 +92,7 @@ class ScheduleSettings(Section):
 
 class Settings(Section):
     models: Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)] = [DEFAULT_MODEL]
+    seed: int = Field(default=0, ge=0, lt=2**32)
     pairs: PairSettings = PairSettings()
     sensor: SensorSettings = SensorSettings()
     schedule: ScheduleSettings | None = None

@@ -14,7 +14,7 @@ from .text import read_text, unfenced
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
-_FORMULA_STARTS = tuple("=+-@\t\r")
+FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,11 @@ def read_rows(
 
 def as_cell(text: str) -> str:
     """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+    return f"'{text}" if text.startswith(FORMULA_STARTS) else text
 
 
 def from_cell(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
 
 def _records(path: Path, text: str, separator: str, whole: bool) -> Iterator[tuple[int, list[str]]]:

@@ -1,25 +1,8 @@
 -- One row for each series, measure and layer: Pearson correlations over its pairs (the thesis's
--- figures 4.2, 4.3 and 5.1). An undefined correlation is NULL.
--- position_r: Of different_at / (word_length - 1) with valley_position.
--- consonant_r: Of "the changed unit is a consonant" with similarity_std.
+-- figures 4.2, 4.3 and 5.1), with intervals from resampling words. Undefined is NULL.
 -- n_position_pairs: The pairs in position_r: all but those of one-unit words.
 -- n_consonant_pairs: The pairs in consonant_r: all but consonant-for-vowel pairs.
-with observations as (
-    select
-        metrics.model,
-        metrics.speaker,
-        metrics.carrier,
-        metrics.measure,
-        metrics.layer,
-        metrics.valley_position,
-        metrics.similarity_std,
-        predictors.relative_position,
-        predictors.is_consonant
-    from pair_layer_metrics as metrics
-    inner join stg_pair_predictors as predictors using (word_a, word_b)
-),
-
-correlated as (
+with correlated as (
     select
         model,
         speaker,
@@ -31,7 +14,8 @@ correlated as (
         count(*) as n_pairs,
         count(relative_position) as n_position_pairs,
         count(is_consonant) as n_consonant_pairs
-    from observations
+    from pair_layer_metrics
+    inner join stg_pair_predictors using (word_a, word_b)
     group by model, speaker, carrier, measure, layer
 )
 
@@ -42,10 +26,23 @@ select
     measure,
     layer,
     -- DuckDB gives NaN where either side is constant.
-    if(isfinite(position_r), position_r, null) as position_r,
-    if(isfinite(consonant_r), consonant_r, null) as consonant_r,
+    if(isfinite(correlated.position_r), correlated.position_r, null) as position_r,
+    if(isfinite(correlated.consonant_r), correlated.consonant_r, null) as consonant_r,
     n_pairs,
     n_position_pairs,
-    n_consonant_pairs
+    n_consonant_pairs,
+    position_r_low,
+    position_r_high,
+    position_p,
+    consonant_r_low,
+    consonant_r_high,
+    consonant_p,
+    inner_position_r,
+    inner_position_r_low,
+    inner_position_r_high,
+    inner_position_p,
+    layer > 0 and carries_position as carries_position
 from correlated
+left join stg_correlation_intervals using (model, speaker, carrier, measure, layer)
+left join models using (model)
 order by model, speaker, carrier, measure, layer

@@ -1,0 +1,1 @@
+"""Other methods on the same activations, to set beside the minimal-pair method."""

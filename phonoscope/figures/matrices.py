@@ -1,0 +1,28 @@
+"""Square tables as heatmaps."""
+
+import polars as pl
+from matplotlib.figure import Figure
+
+from .style import PAGE_WIDTH_IN
+
+
+def heatmap(cells: pl.DataFrame, title: str, labels: tuple[str, str, str]) -> Figure:
+    """Cells of `row`, `column` and a `value` from 0 to 1, in order of first appearance.
+
+    Lines part the rows' `group`s. `labels` name the columns, the rows and the values.
+    """
+    order = cells.select("row", "group").unique("row", keep="first", maintain_order=True)
+    names = order["row"].to_list()
+    wide = cells.pivot("column", index="row", values="value", maintain_order=True)
+    figure = Figure((PAGE_WIDTH_IN, 0.88 * PAGE_WIDTH_IN), layout="constrained")
+    axes = figure.add_subplot(title=title, xlabel=labels[0], ylabel=labels[1])
+    values = wide.select(names).cast(pl.Float64).to_numpy()
+    image = axes.imshow(values, cmap="cividis", vmin=0, vmax=1, interpolation="none")
+    size = min(8.0, 300 / len(names))
+    axes.set_xticks(range(len(names)), names, rotation=90, fontsize=size)
+    axes.set_yticks(range(len(names)), names, fontsize=size)
+    for index in order["group"].ne_missing(order["group"].shift()).arg_true()[1:]:
+        axes.axhline(index - 0.5, color="white", linewidth=0.5)
+        axes.axvline(index - 0.5, color="white", linewidth=0.5)
+    figure.colorbar(image, label=labels[2], shrink=0.6)
+    return figure

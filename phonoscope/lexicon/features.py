@@ -1,0 +1,89 @@
+"""Phonetic features of letters and phones, from PanPhon."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import polars as pl
+
+from ..pipeline.job import Job
+from .units import ARPABET, Alphabet
+
+FEATURES = ("voicing", "place", "manner", "height", "backness")
+# Symbols that PanPhon spells otherwise.
+_RESPELLED = {
+    "g": "ɡ", "ɝ": "ɜ˞", "ɚ": "ə˞", "ʧ": "t͡ʃ", "ʤ": "d͡ʒ",
+    "tʃ": "t͡ʃ", "dʒ": "d͡ʒ", "ts": "t͡s", "dz": "d͡z", "pf": "p͡f",
+}  # fmt: skip
+_NOT_AS_IN_IPA = set("cjqxy")  # as letters, in most spellings
+
+Segment = Mapping[str, int]
+
+
+def unit_features(job: Job) -> pl.DataFrame:
+    words = job.table("words").drop_nulls("units").select("alphabet", "units", "is_vowel")
+    units = words.explode("units", "is_vowel").unique().sort("units").rows()
+    # Stored, because PanPhon takes a second to load and the units seldom change.
+    rows = job.memo(
+        [job.step.version, units],
+        lambda: [
+            [unit, *describe(unit, Alphabet(alphabet), vowel)] for alphabet, unit, vowel in units
+        ],
+    )
+    return pl.DataFrame(rows, dict.fromkeys(("unit", "ipa", *FEATURES), pl.String), orient="row")
+
+
+def describe(unit: str, alphabet: Alphabet, vowel: bool) -> tuple[str | None, ...]:
+    """The IPA symbol and the FEATURES, None where one does not apply or is not known."""
+    unknown = (None,) * (1 + len(FEATURES))
+    if alphabet is Alphabet.LETTERS and unit[0] in _NOT_AS_IN_IPA:
+        return unknown
+    ipa = ARPABET.get(unit, "") if alphabet is Alphabet.ARPABET else unit
+    segments = _table().word_fts(_RESPELLED.get(ipa, ipa))
+    if not segments:
+        return unknown
+    segment = segments[0]  # a diphthong goes by its start
+    if vowel:
+        height = "high" if segment["hi"] > 0 else "low" if segment["lo"] > 0 else "mid"
+        return ipa, None, None, None, height, "back" if segment["back"] > 0 else "front"
+    glottal = ipa[0] in "hɦʔ"  # PanPhon's features do not set these apart from uvular sonorants
+    place = "glottal" if glottal else _place(segment)
+    voicing = "voiced" if segment["voi"] > 0 else "voiceless"
+    return ipa, voicing, place, _manner(segment, glottal), None, None
+
+
+def _place(segment: Segment) -> str:
+    if segment["cor"] > 0:
+        if segment["ant"] > 0:
+            return "dental" if segment["distr"] > 0 else "alveolar"
+        return "postalveolar" if segment["distr"] > 0 else "retroflex"
+    if segment["ant"] > 0:
+        return "labiodental" if segment["strid"] > 0 else "bilabial"
+    if segment["hi"] > 0:
+        return (
+            "labial-velar" if segment["lab"] > 0 else "velar" if segment["back"] > 0 else "palatal"
+        )
+    return "pharyngeal" if segment["lo"] > 0 else "uvular"
+
+
+def _manner(segment: Segment, glottal: bool) -> str:
+    if segment["son"] < 0 or glottal:
+        if segment["delrel"] > 0 and segment["cont"] < 0:
+            return "affricate"
+        return "fricative" if segment["cont"] > 0 else "stop"
+    if segment["nas"] > 0:
+        return "nasal"
+    return (
+        "trill or tap"
+        if segment["delrel"] == 0
+        else "lateral"
+        if segment["lat"] > 0
+        else "approximant"
+    )
+
+
+@cache
+def _table() -> Any:
+    import panphon
+
+    return panphon.FeatureTable()

@@ -1,0 +1,43 @@
+"""What a study contributes to the report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its files in report/tables
+    caption: str
+    rows: pl.DataFrame
+    folded: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    findings: Sequence[str]
+    tables: Sequence[Table]
+    figures: pl.DataFrame  # path, caption, is_main
+    methods: str
+    exclusions: Sequence[tuple[str, str]] = ()
+    explorer: Mapping[str, object] | None = None
+
+
+def fixed(value: float | None, digits: int = 2) -> str:
+    return "undefined" if value is None else f"{round(value, digits) + 0.0:.{digits}f}"
+
+
+def with_interval(
+    value: float | None, low: float | None, high: float | None, digits: int = 2
+) -> str:
+    interval = "" if low is None else f" [{fixed(low, digits)}, {fixed(high, digits)}]"
+    return fixed(value, digits) + interval
+
+
+def interval_column(value: str, low: str, high: str, digits: int = 2) -> pl.Expr:
+    def written(row: dict[str, float | None]) -> str:
+        return with_interval(row[value], row[low], row[high], digits)
+
+    return pl.struct(value, low, high).map_elements(written, pl.String).alias(value)

@@ -1,0 +1,1 @@
+"""Uncertainty for correlations over pairs that share words."""

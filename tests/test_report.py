@@ -1,0 +1,107 @@
+import csv
+import re
+from pathlib import Path
+
+import polars as pl
+import pytest
+from builders import configure, make, query, tones, write_audio
+from playwright.sync_api import expect
+
+from phonoscope.report.exports import as_csv, as_latex
+from phonoscope.report.section import Table
+
+SPEAKER = "</script><img src=x onerror=alert(1)> $\\alpha{"
+WORDS = ["<b>a</b>", "<b>i</b>", "=b>a</b>"]
+
+
+@pytest.fixture(scope="module")
+def marked_up(tmp_path_factory, tiny_model):
+    root = tmp_path_factory.mktemp("report")
+    configure(root, [tiny_model, "log-mel"])
+    rows = [("file", "speaker", "word"), ("<i>gone.wav", SPEAKER, "x")]
+    for number, word in enumerate(WORDS):
+        write_audio(root / f"{number}.sph", tones(word[: 3 + number]), format="NIST")
+        rows.append((f"{number}.sph", SPEAKER, word))
+    with (root / "recordings.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    make(root, "report")
+    return root
+
+
+def opened(browser, root):
+    page, problems = browser.new_page(), []
+    for event in ("pageerror", "dialog", "requestfailed"):
+        page.on(event, lambda what: problems.append(what))
+    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or problems.append(r.url))
+    page.goto((root / "report" / "index.html").as_uri())
+    return page, problems
+
+
+def test_names_like_html_stay_text_and_a_pair_can_be_heard(marked_up, browser):
+    page, problems = opened(browser, marked_up)
+    expect(page.get_by_text(f"spoken by {SPEAKER}")).to_be_visible()
+    expect(page.get_by_role("cell", name="<i>gone.wav")).to_be_visible()
+    expect(page.locator("#word-a")).to_have_text("<b>a</b>")
+    page.select_option("#pair", label="<b>a</b> – =b>a</b>")
+    page.select_option("#layer", "2")
+    expect(page.locator("#word-b")).to_have_text("=b>a</b>")
+    ((lowest, steps),) = query(
+        marked_up,
+        "select list_min(similarity), len(similarity) from similarity_curves "
+        "where word_b = '=b>a</b>' and layer = 2 and measure = 'cosine'",
+    )
+    shown = re.search(r"similarity is (\S+),", page.locator("#reading").inner_text())
+    assert float(shown[1]) == pytest.approx(lowest, abs=6e-4)
+    assert len(page.locator(".chosen").get_attribute("points").split()) == steps
+    played = page.locator("#audio-b").evaluate(
+        "async a => { a.muted = true; await a.play(); return a.duration }"
+    )
+    assert played == pytest.approx(len(tones(WORDS[2][:5])) / 16_000, abs=0.01)
+
+    page.select_option("#series", index=1)
+    expect(page.locator("#layer option")).to_have_count(1)
+    expect(page.locator("#word-b")).to_have_text("=b>a</b>")
+    assert page.locator("i, img[src=x]").count() == 0
+    assert problems == []
+
+
+def test_everything_that_the_report_links_to_exists(analysed_study, browser):
+    page, problems = opened(browser, analysed_study)
+    links = page.eval_on_selector_all(
+        "a, img", "all => all.map(e => e.getAttribute('href') ?? e.getAttribute('src'))"
+    )
+    files = {link for link in links if not link.startswith("#")}
+    assert {Path(file).suffix for file in files} == {".png", ".pdf", ".csv", ".tex"}
+    assert all((analysed_study / "report" / file).stat().st_size for file in files)
+    for text in (
+        "its difference from log-mel is",
+        "symmetric2",
+        "1,000 bootstrap draws",
+        "no other word differs",
+    ):
+        expect(page.get_by_text(text).first).to_be_visible()
+    assert problems == []
+
+
+def test_exported_text_is_neither_a_formula_nor_latex(marked_up):
+    rows = pl.read_csv(marked_up / "report" / "tables" / "contrast_summary.csv")
+    assert set(rows["speaker"]) == {SPEAKER}
+    assert as_csv(pl.DataFrame({"=a": ["-ing", None], "n": [-1, 2], "l": [[1], []]})).decode(
+        "utf-8-sig"
+    ).splitlines()[:2] == ["'=a,n,l", "'-ing,-1,[1]"]
+    latex = as_latex(
+        Table("t", "50% of_it", pl.DataFrame({"w": [r"\input{x} & $"], "r": [-0.001]}))
+    )
+    assert rb"\textbackslash{}input\{x\} \& \$ & 0.00 \\" in latex
+    assert rb"\caption{50\% of\_it}" in latex
+
+
+def test_the_recipes_in_the_docs_run(analysed_study):
+    recipes = re.findall(
+        r"```sql\n(.*?)```",
+        (Path(__file__).parents[1] / "docs" / "recipes.md").read_text("utf-8"),
+        re.S,
+    )
+    assert len(recipes) >= 8
+    for recipe in recipes:
+        assert query(analysed_study, recipe), recipe

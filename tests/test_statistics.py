@@ -1,0 +1,83 @@
+import numpy as np
+import polars as pl
+import pytest
+from intervals import simulate
+
+from phonoscope.statistics.resampling import Estimates, correlate, draw_words, mean_of
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_weights_equal_repeating_the_pairs(seed):
+    random = np.random.default_rng(seed)
+    a, b = np.triu_indices(12, 1)
+    x, y = random.integers(0, 3, len(a)) / 2, random.normal(1000, 1, (len(a), 2))
+    x[:5] = np.nan
+    counts = draw_words(12, 20, seed)
+    found = correlate(counts, a, b, x, y)
+    assert found.values[1] == pytest.approx(np.corrcoef(x[5:], y[5:, 1])[0, 1])
+    for draw, drawn in zip(found.draws, counts.astype(int), strict=True):
+        rows = [i for i in range(5, len(a)) for _ in range(drawn[a[i]] * drawn[b[i]])]
+        assert draw[1] == pytest.approx(np.corrcoef(x[rows], y[rows, 1])[0, 1])
+
+
+def test_what_is_undefined_has_no_interval_and_spoils_nothing_else():
+    a, b = np.triu_indices(40, 1)
+    x = np.arange(len(a)) % 3.0
+    found = correlate(draw_words(40, 200, 0), a, b, x, np.c_[np.full(len(a), 0.1), x + np.sin(a)])
+    assert [np.isnan(each).tolist() for each in (*found.interval(), found.corrected_p())] == [
+        [True, False]
+    ] * 3
+    pooled = mean_of([found, Estimates(np.full(2, 0.5), np.full((200, 2), 0.5), 40)])
+    assert pooled.values == pytest.approx([0.5, (0.5 + found.values[1]) / 2])
+
+
+@pytest.mark.parametrize(
+    ("words", "interval", "test"), [(11, False, False), (39, True, False), (40, True, True)]
+)
+def test_too_few_words_give_no_interval_or_no_test(words, interval, test):
+    a, b = np.triu_indices(words, 1)
+    found = correlate(draw_words(words, 200, 0), a, b, np.cos(b), np.sin(a * b)[:, None])
+    assert np.isfinite([found.interval()[0], found.corrected_p()]).ravel().tolist() == [
+        interval,
+        test,
+    ]
+
+
+def test_intervals_cover_where_naive_ones_do_not():
+    rates = simulate("thesis", word_share=0.5, studies=60)
+    assert rates.covered >= 0.92
+    assert rates.false_positives <= 0.06
+    assert rates.naively_covered < 0.8
+    assert rates.naive_false_positives > 0.3
+
+
+def test_the_tables_agree_with_each_other(analysed):
+    single, pooled, differences = (
+        analysed[name]
+        for name in ("layer_correlations", "pooled_correlations", "correlation_differences")
+    )
+    line = ["model", "carrier", "measure", "layer"]
+    resampled = analysed["stg_correlation_intervals"].join(single, [*line, "speaker"])
+    assert len(resampled) == len(single)
+    for statistic in ("position_r", "consonant_r"):
+        np.testing.assert_allclose(resampled[statistic], resampled[f"{statistic}_right"], atol=1e-9)
+        assert (single[f"{statistic}_low"] < single[f"{statistic}_high"]).all()
+    means = single.group_by(line).agg(pl.mean("position_r")).join(pooled, line)
+    np.testing.assert_allclose(means["position_r"], means["position_r_right"], atol=1e-9)
+
+    r = {tuple(row[:-1]): row[-1] for row in single.select("speaker", *line, "position_r").rows()}
+    rows = differences.filter(statistic="position_r").drop_nulls("speaker").to_dicts()
+    assert {row["comparison"] for row in rows} == {"layer", "carrier", "baseline"}
+    for row in rows:
+        own = r[tuple(row[name] for name in ("speaker", *line))]
+        other = r[
+            row["speaker"],
+            row["other_model"],
+            row["other_carrier"],
+            row["measure"],
+            row["other_layer"],
+        ]
+        assert row["difference"] == pytest.approx(own - other, abs=1e-9)
+    # Only Anna has the carrier, so its pooled effect must not be set against Ben.
+    carrier = differences.filter(comparison="carrier").partition_by("speaker", as_dict=True)
+    assert carrier[None,]["difference"].to_list() == carrier["anna",]["difference"].to_list()

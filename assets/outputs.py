@@ -4,33 +4,50 @@ from collections.abc import Sequence
 from functools import partial
 
 from phonoscope.figures.pair_study import pair_figures
+from phonoscope.figures.probing_study import probing_figures
 from phonoscope.pipeline.step import Step
-from phonoscope.report.page import report
+from phonoscope.report.page import SectionMaker, report
 from phonoscope.report.pair_section import pair_section
+from phonoscope.report.probing_section import probing_section
+from phonoscope.study.settings import Settings
 
-NAMES = ("pair_figures", "report")
+NAMES = ("pair_figures", "probing_figures", "report")
+_PAIRS_DRAWN = (
+    "layer_correlations", "pooled_correlations", "binned_curves", "reference_summary", "abx_error",
+    "layer_cka",
+)  # fmt: skip
+_PROBING_DRAWN = ("probe_accuracy", "probe_confusions", "probe_linkage", "phone_classes")
 
 
-def steps(tables: Sequence[Step]) -> list[Step]:
+def steps(settings: Settings, tables: Sequence[Step]) -> list[Step]:
     names = [step.name for step in tables]
-    drawn = ("layer_correlations", "pooled_correlations", "binned_curves", "models")
-    on_request = ("reference_summary", "abx_error", "layer_cka")
-    figures = Step(
-        "pair_figures",
-        "One row for each figure of the pair study, as PNG and PDF in report/figures.",
-        pair_figures,
-        needs=("warehouse", *drawn, *(name for name in on_request if name in names)),
-        group="outputs",
-        kind="matplotlib",
-    )
+    figures = partial(Step, group="outputs", kind="matplotlib")
+    made: list[tuple[Step, SectionMaker]] = []
+    if "minimal_pairs" in names:
+        step = figures(
+            "pair_figures",
+            "One row for each figure of the pair study, as PNG and PDF in report/figures.",
+            pair_figures,
+            needs=("warehouse", "models", *(name for name in _PAIRS_DRAWN if name in names)),
+        )
+        made.append((step, pair_section))
+    if settings.probing:
+        step = figures(
+            "probing_figures",
+            "One row for each figure of the probing study, as PNG and PDF in report/figures.",
+            probing_figures,
+            needs=("warehouse", "models", *_PROBING_DRAWN),
+            settings={"probe": max(settings.probing.probes)},  # the MLP where there is one
+        )
+        made.append((step, probing_section))
     marts = [step.name for step in tables if step.group in {"marts", "study_sql"}]
     page = Step(
         "report",
         "report/index.html, and the marts as CSV and LaTeX in report/tables.",
-        partial(report, sections=[pair_section], exported=marts),
-        needs=("warehouse", figures.name, *names),
+        partial(report, sections=[section for _, section in made], exported=marts),
+        needs=("warehouse", *(step.name for step, _ in made), *names),
         group="outputs",
         kind="html",
         is_table=False,
     )
-    return [figures, page]
+    return [*(step for step, _ in made), page]

@@ -4,22 +4,35 @@ from graphlib import TopologicalSorter
 
 from phonoscope.pipeline.step import Pipeline, Step
 from phonoscope.quality.checker import check_results
+from phonoscope.recordings.file_names import audio_files
+from phonoscope.recordings.listing import LISTING_FILE
 from phonoscope.study.folder import Study
 from phonoscope.warehouse.assembling import warehouse
 from phonoscope.warehouse.provenance import library_versions, provenance
 
-from . import discovery, models, outputs, pair_analyses, pairs
+from . import discovery, models, outputs, pair_analyses, pairs, probing
+
+
+def has_pair_study(study: Study) -> bool:
+    """Also when nothing else is configured, so that an empty study asks for recordings."""
+    if study.settings.probing is None:
+        return True
+    audio = audio_files(study, "recordings") or audio_files(study, "readings")
+    return bool(audio) or study.entry(LISTING_FILE).exists()
 
 
 def pipeline_of(study: Study) -> Pipeline:
     settings = study.settings
-    sources = [*models.SOURCES, *pairs.SOURCES]
-    tables = [
-        *models.steps(settings),
-        *pairs.steps(settings.pairs),
-        *pair_analyses.steps(settings.pairs, settings.seed),
-        _provenance(study),
-    ]
+    sources, tables = [*models.SOURCES], [*models.steps(settings), _provenance(study)]
+    if has_pair_study(study):
+        sources += pairs.SOURCES
+        tables += [
+            *pairs.steps(settings.pairs),
+            *pair_analyses.steps(settings.pairs, settings.seed),
+        ]
+    if settings.probing:
+        sources += probing.sources(settings.probing)
+        tables += probing.steps(settings.probing, settings.seed)
     reserved = ["check_results", "warehouse", *outputs.NAMES, *(each.name for each in sources)]
     tables += discovery.sql_steps(study, [step.name for step in tables], reserved)
     suites = tuple(discovery.suites(study, [step.name for step in tables]))
@@ -43,7 +56,7 @@ def pipeline_of(study: Study) -> Pipeline:
         kind="duckdb",
         is_table=False,
     )
-    named = {step.name: step for step in (*tables, publication, *outputs.steps(tables))}
+    named = {step.name: step for step in (*tables, publication, *outputs.steps(settings, tables))}
     order = TopologicalSorter({name: step.needs for name, step in named.items()}).static_order()
     steps = {name: named[name] for name in order if name in named}
     return Pipeline({source.name: source for source in sources}, steps, suites)

@@ -11,21 +11,43 @@ from phonoscope.warehouse.reading import connect, published_file
 
 from .tables import plain_console, print_table
 
-_SERIES_SHOWN = 24
-_RESULT = """
-select
-    model,
-    speaker,
-    carrier,
-    max(n_pairs) as pairs,
-    max(position_r) filter (layer = 0) as "r at 0",
-    max(position_r) as "best r",
-    first(layer order by position_r desc, layer) filter (position_r is not null) as layer
-from layer_correlations
-where measure = 'cosine'
-group by model, speaker, carrier
-order by model, speaker, carrier <> 'none', carrier
-"""
+_ROWS_SHOWN = 24
+# By the table that they need: a heading, a query, and the format of its numbers.
+_RESULTS = {
+    "layer_correlations": (
+        "Position of the changed unit against position of the valley (position_r, cosine)",
+        """
+        select
+            model, speaker, carrier,
+            max(n_pairs) as pairs,
+            max(position_r) filter (layer = 0) as "r at 0",
+            max(position_r) as "best r",
+            first(layer order by position_r desc, layer) filter (position_r is not null) as layer
+        from layer_correlations
+        where measure = 'cosine'
+        group by model, speaker, carrier
+        order by model, speaker, carrier <> 'none', carrier
+        """,
+        ".2f",
+    ),
+    "probe_accuracy": (
+        "Phone probes at their best layer",
+        """
+        select distinct on (model, probe)
+            model, probe, layer, accuracy, macro_f1, majority_accuracy as majority, selectivity
+        from probe_accuracy
+        where target = 'phone'
+        order by model, probe, accuracy desc, layer
+        """,
+        ".3f",
+    ),
+}
+# By table: what is left out, and the column that names it.
+_LEFT_OUT = {
+    "rejected_recordings": ("Files", "path"),
+    "words": ("Words", "word"),
+    "rejected_utterances": ("Utterances", "path"),
+}
 
 
 class _ProgressListener(Listener):
@@ -66,24 +88,19 @@ def showing_progress() -> Iterator[Listener]:
 def print_summary(build: Build) -> None:
     study = build.study
     with connect(study.root) as warehouse:
-        result = warehouse.sql(_RESULT)
-        print("Position of the changed unit against position of the valley (position_r, cosine)")
-        rows = result.fetchall()
-        print_table(result.columns, rows[:_SERIES_SHOWN], ".2f")
-        if len(rows) > _SERIES_SHOWN:
-            print(f"... and {len(rows) - _SERIES_SHOWN} more series in layer_correlations")
-        for heading, query in (
-            (
-                "Files left out (table rejected_recordings)",
-                "select path, reason from rejected_recordings",
-            ),
-            (
-                "Words left out (table words)",
-                "select word, reason from words where reason is not null",
-            ),
-        ):
+        for table in filter(build.pipeline.steps.__contains__, _RESULTS):
+            heading, query, digits = _RESULTS[table]
+            result = warehouse.sql(query)
+            rows = result.fetchall()
+            print(f"\n{heading}")
+            print_table(result.columns, rows[:_ROWS_SHOWN], digits)
+            if len(rows) > _ROWS_SHOWN:
+                print(f"... and {len(rows) - _ROWS_SHOWN} more in {table}")
+        for table in filter(build.pipeline.steps.__contains__, _LEFT_OUT):
+            what, column = _LEFT_OUT[table]
+            query = f"select {column}, reason from {table} where reason is not null"
             if lines := [f"{item}: {reason}" for item, reason in warehouse.sql(query).fetchall()]:
-                print(f"\n{heading}:{first_offenders(lines)}")
+                print(f"\n{what} left out (table {table}):{first_offenders(lines)}")
         held, total = warehouse.sql(
             "select count_if(passed), count(*) from check_results"
         ).fetchall()[0]

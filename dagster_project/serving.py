@@ -77,7 +77,12 @@ def _reload_on_change(study: Study, server: "subprocess.Popen[bytes]", port: int
 
     def definition_files() -> object:
         own = import_module("phonoscope.assets.discovery").own_files(study)
-        return [(path, signature(path)) for path in (study.entry(SETTINGS_FILE), *own)]
+        files = [(path, signature(path)) for path in (study.entry(SETTINGS_FILE), *own)]
+        with suppress(PhonoscopeError):
+            return files, import_module("phonoscope.assets.pipeline").has_pair_study(
+                Study(study.root)
+            )
+        return files
 
     os.environ["no_proxy"] = HOST
     loaded = definition_files()

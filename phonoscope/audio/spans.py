@@ -19,6 +19,10 @@ class Span:
     sample_rate_hz: int
     audio_hash: str
 
+    @property
+    def duration_s(self) -> float:
+        return (self.end_sample - self.start_sample) / self.sample_rate_hz
+
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> "Span":
         return cls(**{name: row[name] for name in cls.__dataclass_fields__})

@@ -22,7 +22,7 @@ class Tier:
     end_s: float
 
 
-def read_tier(path: Path, names: Sequence[str]) -> Tier:
+def read_tier(path: Path, names: Sequence[str], or_only: bool = True) -> Tier:
     """The interval tier with one of these names (also as "anna - words"), or else the only one."""
     try:
         grid = textgrid.openTextgrid(str(path), False, "silence", "rename")
@@ -33,7 +33,7 @@ def read_tier(path: Path, names: Sequence[str]) -> Tier:
     tiers = [tier for tier in grid.tiers if isinstance(tier, textgrid.IntervalTier)]
     wanted = {name.lower() for name in names}
     named = [t for t in tiers if {t.name.lower(), t.name.rpartition(" - ")[2].lower()} & wanted]
-    if len(named or tiers) != 1:
+    if len(named) != 1 and not (or_only and len(tiers) == 1):
         found = ", ".join(f"'{tier.name}'" for tier in tiers) or "none"
         raise UnusableLabelsError(
             f"{path.name} needs one interval tier named '{names[0]}', and has {found}"

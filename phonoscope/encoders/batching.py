@@ -1,9 +1,8 @@
 """Keeping every core busy with a bounded number of clips in memory."""
 
 import sys
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -11,6 +10,8 @@ from ..storage.activation_store import Encoding
 from .encoder import Clip, Encoder
 
 Name = TypeVar("Name")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _BATCH_FRAMES = 800  # enough rows for full-speed matrix products
 
 
@@ -24,14 +25,24 @@ def encode_all(
         for (name, _), encoding in zip(batch, encodings, strict=True):
             save(name, encoding)
 
-    with _one_thread_each() as workers, ThreadPoolExecutor(workers) as pool:
-        running: deque[Future[None]] = deque()
-        for batch in _batches(clips, _BATCH_FRAMES * encoder.traits.hop_samples):
-            running.append(pool.submit(work, batch))
-            if len(running) > workers + 1:
-                running.popleft().result()
-        for future in running:
-            future.result()
+    for _ in on_all_cores(work, _batches(clips, _BATCH_FRAMES * encoder.traits.hop_samples)):
+        pass
+
+
+def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Results as they finish. Items are drawn only a little ahead of the workers."""
+    with _one_thread_each() as workers:
+        pool = ThreadPoolExecutor(workers)
+        try:
+            running: set[Future[Result]] = set()
+            for item in items:
+                running.add(pool.submit(work, item))
+                if len(running) > workers + 1:
+                    done, running = wait(running, return_when=FIRST_COMPLETED)
+                    yield from (future.result() for future in done)
+            yield from (future.result() for future in as_completed(running))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def _batches(clips: Iterable[tuple[Name, Clip]], samples: int) -> Iterator[list[tuple[Name, Clip]]]:

@@ -9,6 +9,15 @@ from torch import Tensor, nn
 from .linear import FastLinear
 
 
+def hop_and_reach(kernels: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
+    """In samples: from one frame to the next, and what one frame sees."""
+    hop, reach = 1, 1
+    for kernel, stride in zip(kernels, strides, strict=True):
+        reach += (kernel - 1) * hop
+        hop *= stride
+    return hop, reach
+
+
 def _windows(frames: Tensor, conv: nn.Conv1d) -> Tensor:
     """Each row is what one step of the convolution sees."""
     return frames.unfold(0, conv.kernel_size[0], conv.stride[0]).transpose(1, 2).flatten(1)
@@ -25,10 +34,10 @@ class WaveformConvolutions:
             for layer, fused in zip(self._layers, self._fused, strict=True)
         ]
         self._exact_gelu = exact_gelu
-        self.hop, self.reach = 1, 1
-        for layer in self._layers:
-            self.reach += (layer.conv.kernel_size[0] - 1) * self.hop
-            self.hop *= layer.conv.stride[0]
+        self.hop, self.reach = hop_and_reach(
+            [layer.conv.kernel_size[0] for layer in self._layers],
+            [layer.conv.stride[0] for layer in self._layers],
+        )
 
     def __call__(self, samples: Tensor) -> Tensor:
         # Whole frames only: oneDNN compiles a kernel for each new shape.

@@ -23,6 +23,7 @@ class Traits:
     architecture: str
     model_rate_hz: int
     hop_samples: int
+    centre_samples: int  # of the first frame
     layers: int
     width: int
     normalises: bool

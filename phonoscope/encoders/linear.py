@@ -4,15 +4,26 @@ torch sends them to MKL, which leaves half of an AMD processor's vector width un
 weights out anew on every call. These are the operators that torch's own compiler uses instead.
 """
 
+from functools import cache
+
 import torch
 from torch import Tensor, nn
 
 _TYPICAL_ROWS = 1000
 
 
+@cache
 def has_onednn() -> bool:
     on_x86 = torch.backends.cpu.get_cpu_capability() in {"AVX2", "AVX512"}
     return on_x86 and torch.backends.mkldnn.is_available()
+
+
+def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`rows @ weight.T + bias`, for weights that change between calls. It has no gradient."""
+    if not has_onednn():
+        return nn.functional.linear(rows, weight, bias)
+    result: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+    return result
 
 
 class FastLinear(nn.Module):

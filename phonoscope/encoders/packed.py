@@ -71,6 +71,7 @@ class PackedEncoder:
             architecture=config.model_type,
             model_rate_hz=preprocessor.sampling_rate,
             hop_samples=convolutions.hop,
+            centre_samples=convolutions.reach // 2,
             layers=config.num_hidden_layers + 1,
             width=config.hidden_size,
             normalises=preprocessor.do_normalize,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..arrays import Floats
-from ..audio.spectra import RATE_HZ, log_mel, mfcc
+from ..audio.spectra import RATE_HZ, WINDOW, log_mel, mfcc
 from ..storage.activation_store import Encoding
 from .encoder import Clip, Traits
 
@@ -21,7 +21,9 @@ class SpectralEncoder:
 
     @property
     def traits(self) -> Traits:
-        return Traits(self.name, RATE_HZ, _HOP, 1, SPECTRAL[self.name][1], normalises=False)
+        return Traits(
+            self.name, RATE_HZ, _HOP, WINDOW // 2, 1, SPECTRAL[self.name][1], normalises=False
+        )
 
     def encode(self, clips: Sequence[Clip]) -> list[Encoding]:
         features = (SPECTRAL[self.name][0](clip.samples, _HOP) for clip in clips)

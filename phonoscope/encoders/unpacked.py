@@ -13,11 +13,12 @@ import torch
 
 from ..errors import PhonoscopeError
 from ..storage.activation_store import Encoding
+from .convolutions import hop_and_reach
 from .encoder import Clip, Traits
 from .linear import speed_up_linears
 from .transcription import Transcriber
 
-_FILTERBANK_HOP = 160  # w2v-BERT's preprocessor fixes this
+_FILTERBANK_WINDOW, _FILTERBANK_HOP = 400, 160  # w2v-BERT's preprocessor fixes these
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,13 @@ class UnpackedEncoder:
         config = model.config
         is_whisper = config.model_type == "whisper"
         if is_whisper:
-            hop = preprocessor.hop_length * model.conv2.stride[0]
+            hop, centre = preprocessor.hop_length * model.conv2.stride[0], 0
         elif config.model_type == "wavlm":
-            hop = math.prod(config.conv_stride)
+            hop, reach = hop_and_reach(config.conv_kernel, config.conv_stride)
+            centre = reach // 2
         else:
-            hop = _FILTERBANK_HOP * preprocessor.stride
+            hop = _FILTERBANK_HOP * preprocessor.stride  # that many frames are stacked
+            centre = (_FILTERBANK_WINDOW + hop - _FILTERBANK_HOP) // 2
         for name, module in list(model.named_modules()):
             # The others' attention reads its layers' weights directly.
             if name.endswith(("feed_forward", "ffn1", "ffn2")) or (is_whisper and name == "layers"):
@@ -47,6 +50,7 @@ class UnpackedEncoder:
             architecture=config.model_type,
             model_rate_hz=preprocessor.sampling_rate,
             hop_samples=hop,
+            centre_samples=centre,
             layers=1 + (config.encoder_layers if is_whisper else config.num_hidden_layers),
             width=config.hidden_size,
             normalises=config.model_type == "wavlm" and preprocessor.do_normalize,

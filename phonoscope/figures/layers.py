@@ -12,7 +12,12 @@ _LEGEND_LINE_IN = 0.17
 
 
 def by_layer(
-    rows: pl.DataFrame, title: str, label: str, top: float | None = None, across: str = "Layer"
+    rows: pl.DataFrame,
+    title: str,
+    label: str,
+    top: float | None = None,
+    across: str = "Layer",
+    bottom: float | None = 0,
 ) -> Figure:
     """One line for each `name`, by `x` and `y`, with a band from `low` to `high` where given.
 
@@ -58,7 +63,7 @@ def by_layer(
         axes.text(0.5, 0.5, "Undefined for these data", ha="center", transform=axes.transAxes)
     axes.xaxis.set_major_locator(MaxNLocator(13, integer=True, min_n_ticks=1))
     axes.set(xlabel=across, ylabel=label, title=title)
-    axes.set_ylim(min(axes.get_ylim()[0], 0), top)
+    axes.set_ylim(None if bottom is None else min(axes.get_ylim()[0], bottom), top)
     if axes.get_ylim()[0] < 0:
         axes.axhline(0, color="0.7", linewidth=0.6, zorder=0)
     figure.legend(

@@ -1,20 +1,18 @@
 """The table of activations: each selected take through each model, with each carrier."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from ..audio.spans import Span
-from ..encoders.batching import encode_all
-from ..encoders.catalogue import load_encoder
 from ..encoders.encoder import Traits
-from ..errors import DamagedFileError
+from ..encoders.storing import Wanted, activation_path, store_missing
 from ..pipeline.job import Job
 from ..recordings.file_names import NO_CARRIER
-from ..storage.activation_store import Encoding, read_encoding, write_encoding
-from ..study.folder import Study
+from ..storage.activation_store import read_encoding
 from .stimuli import ClipMaker, Stimulus
 
 SERIES = ["model", "speaker", "carrier"]
@@ -29,10 +27,6 @@ _SCHEMA = pl.Schema(
 )
 Label = tuple[str, str, str, int]  # speaker, carrier, word, take
 Facts = tuple[int, str | None]  # frames, transcription
-
-
-def activation_path(study: Study, key: str) -> Path:
-    return study.store / "activations" / key[:2] / f"{key}.arrow"
 
 
 def stimuli(takes: pl.DataFrame, carriers: pl.DataFrame, keep_ratio: bool) -> dict[Label, Stimulus]:
@@ -81,25 +75,20 @@ def _stored(
         label: activation_path(job.study, stimulus.key(model["revision"]))
         for label, stimulus in wanted.items()
     }
+    make_clip = ClipMaker.of(job.study.root, Traits.of(model))
+    clips = {
+        paths[label]: Wanted(each.duration_s, partial(make_clip, each))
+        for label, each in wanted.items()
+    }
     known = _known_facts(job)
-    facts = {path: known.get(path) or _describe(path) for path in set(paths.values())}
-    missing = {path: wanted[label] for label, path in paths.items() if facts[path] is None}
-    if missing:
-        encoder = load_encoder(job.study, model["model"], model["revision"])
-        make_clip = ClipMaker.of(job.study.root, Traits.of(model))
-        advance = job.progress(sum(stimulus.duration_s for stimulus in missing.values()))
-
-        def save(path: Path, encoding: Encoding) -> None:
-            write_encoding(path, encoding)
-            facts[path] = (encoding.layers.shape[1], encoding.transcription)
-            job.keep(path)
-            advance(missing[path].duration_s)
-
-        encode_all(encoder, ((path, make_clip(each)) for path, each in missing.items()), save)
-    job.count("computed", len(missing))
+    store_missing(job, model, clips)
     for label, path in paths.items():
-        job.keep(path)
-        yield model["model"], *label, job.study.relative(path), *(facts[path] or ())
+        yield (
+            model["model"],
+            *label,
+            job.study.relative(path),
+            *(known.get(path) or _describe(path)),
+        )
 
 
 def _known_facts(job: Job) -> dict[Path, Facts]:
@@ -111,9 +100,6 @@ def _known_facts(job: Job) -> dict[Path, Facts]:
     return {path: fact for path, fact in facts.items() if job.is_untouched(path)}
 
 
-def _describe(path: Path) -> Facts | None:
-    try:
-        encoding = read_encoding(path)
-    except DamagedFileError:
-        return None
+def _describe(path: Path) -> Facts:
+    encoding = read_encoding(path, verify=False)
     return encoding.layers.shape[1], encoding.transcription

@@ -8,10 +8,8 @@ import numpy as np
 from ..arrays import Floats
 from ..audio.spans import Span, SpanReader
 from ..encoders.encoder import Clip, Traits, at_level
+from ..encoders.storing import ACTIVATIONS_VERSION
 from ..storage.keys import key_of
-
-# Raise this whenever a change to audio/, encoders/ or this file alters activations.
-_ACTIVATIONS_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -22,12 +20,11 @@ class Stimulus:
 
     def key(self, revision: str) -> str:
         context = (self.carrier.audio_hash, self.keep_carrier_ratio) if self.carrier else None
-        return key_of(_ACTIVATIONS_VERSION, revision, self.word.audio_hash, context)
+        return key_of(ACTIVATIONS_VERSION, revision, self.word.audio_hash, context)
 
     @property
     def duration_s(self) -> float:
-        spans = [self.word, self.carrier] if self.carrier else [self.word]
-        return sum((s.end_sample - s.start_sample) / s.sample_rate_hz for s in spans)
+        return self.word.duration_s + (self.carrier.duration_s if self.carrier else 0)
 
 
 @dataclass

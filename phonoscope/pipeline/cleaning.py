@@ -5,6 +5,8 @@ from ..warehouse.reading import connect, published_file
 from .receipt import Receipt, table_path
 from .step import Pipeline
 
+_FILE_COLUMNS = {"activations": "path", "further_activations": "path", "phone_embeddings": "file"}
+
 
 def remove_unused(study: Study, pipeline: Pipeline) -> tuple[int, int]:
     """Return how many files and bytes were freed. Hold the study's lock."""
@@ -14,9 +16,9 @@ def remove_unused(study: Study, pipeline: Pipeline) -> tuple[int, int]:
             used.update(receipt.files)
     if published_file(study):  # after a failed run it is older than the receipts
         with connect(study.root) as warehouse:
-            used.update(
-                path for (path,) in warehouse.sql("select path from activations").fetchall()
-            )
+            tables = {name for (name,) in warehouse.sql("show tables").fetchall()}
+            for table in tables & _FILE_COLUMNS.keys():
+                used.update(warehouse.table(table).pl()[_FILE_COLUMNS[table]])
     unused = [
         path
         for folder in ("activations", "cache", "tables")

@@ -19,7 +19,7 @@ _COLUMN_ARGUMENTS = ("column", "column_A", "column_B")
 # The columns by which a user can find a failing row.
 _IDENTIFYING = {
     "model", "speaker", "carrier", "measure", "word", "take", "word_a", "word_b", "condition",
-    "layer", "path",
+    "layer", "path", "unit", "probe", "task", "target",
 }  # fmt: skip
 
 

@@ -14,11 +14,12 @@ from ..storage.keys import code_version, key_of, signature
 from .candidate import Candidate
 
 MIN_TAKE_S = 0.06  # two frames in every supported model: the least that has a deviation
-MAX_S = {"take": 15, "carrier": 10}  # together within Whisper's window of 30 s
+MAX_S = {"take": 15, "carrier": 10, "utterance": 30}  # within Whisper's window of 30 s
 _END_SLACK_S = 0.005  # for times that were rounded when typed
 _ADVICE = {
     "take": "put a recording of several words in readings/, or cut them out in recordings.csv",
     "carrier": "trim it to the phrase",
+    "utterance": "cut it up",
 }
 MEASURED = pl.Schema(
     {

@@ -12,7 +12,7 @@ from ..recordings.file_names import NO_CARRIER
 from ..statistics.resampling import WORDS_FOR_A_TEST, WORDS_FOR_AN_INTERVAL
 from .explorer import write_explorer
 from .outputs import Outputs
-from .section import Section, Table, interval_column, with_interval
+from .section import Section, Table, interval_column, model_list, with_interval
 
 _SPEAKERS_NAMED = 8
 _STATISTICS = [
@@ -132,9 +132,7 @@ def _tables(job: Job) -> Iterator[Table]:
 
 def _methods(job: Job, settings: Any) -> str:
     pairs, words = settings["pairs"], job.table("words")
-    models = "; ".join(
-        f"{m['model']} (revision {m['revision']})" for m in job.table("models").to_dicts()
-    )
+    models = model_list(job)
     units = "letter" if words["alphabet"][0] == "letters" else "phone, by the lexicon"
     pinned = job.table("selected_takes")["pinned"].sum()
     level = (

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from ..pipeline.job import Job
+
 
 @dataclass(frozen=True)
 class Table:
@@ -23,6 +25,13 @@ class Section:
     methods: str
     exclusions: Sequence[tuple[str, str]] = ()
     explorer: Mapping[str, object] | None = None
+
+
+def model_list(job: Job) -> str:
+    rows = job.table("models").select("model", "revision").rows()
+    return "; ".join(
+        name if name == revision else f"{name} (revision {revision})" for name, revision in rows
+    )
 
 
 def fixed(value: float | None, digits: int = 2) -> str:

@@ -42,7 +42,7 @@ def write_encoding(path: Path, encoding: Encoding) -> None:
         writer.write_batch(batch)
 
 
-def read_encoding(path: Path) -> Encoding:
+def read_encoding(path: Path, verify: bool = True) -> Encoding:
     """Memory-map a file and verify it. A damaged one is removed."""
     try:
         with pa.memory_map(str(path)) as source:
@@ -52,7 +52,7 @@ def read_encoding(path: Path) -> Encoding:
         vectors = batch["vector"]
         shape = (int(metadata["layers"]), -1, vectors.type.list_size)
         encoding = Encoding(vectors.values.to_numpy().reshape(shape), metadata.get("transcription"))
-        if metadata["checksum"] == _checksum(path, encoding):
+        if not verify or metadata["checksum"] == _checksum(path, encoding):
             return encoding
     except (pa.ArrowException, OSError, ValueError, KeyError, AttributeError):
         pass

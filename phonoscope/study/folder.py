@@ -46,13 +46,16 @@ class Study:
         return next((path for path in self.root.iterdir() if path.name.lower() == name), exact)
 
     def files_in(self, name: str) -> list[Path]:
-        """Every file below a folder of the study, less what systems and editors leave behind."""
-        folder = self.entry(name)
-        return list(_walk(folder, ())) if folder.is_dir() else []
+        return files_below(self.entry(name))
 
     def relative(self, path: Path) -> str:
         """How the warehouse names a file: relative where possible, so that a study can move."""
         return path.as_posix().removeprefix(f"{self.root.as_posix()}/")
+
+
+def files_below(folder: Path) -> list[Path]:
+    """Every file below a folder, less what systems and editors leave behind."""
+    return list(_walk(folder, ())) if folder.is_dir() else []
 
 
 def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:

@@ -74,6 +74,19 @@ class PairSettings(Section):
     cross_checks: list[Literal["abx", "cka"]] = []
 
 
+class ProbingSettings(Section):
+    corpus: str
+    tier: str | None = None
+    include_sa: bool = False
+    fold: bool = False
+    silences: bool = False
+    test_share: float = Field(default=0.2, gt=0, lt=1)
+    probes: Annotated[list[Literal["mlp", "linear"]], Field(min_length=1)] = ["mlp", "linear"]
+    balanced: bool = False
+    mapping: str | None = None
+    clustered: list[str] = ["stop", "closure", "fricative", "affricate"]
+
+
 class SensorSettings(Section):
     enabled: bool = True
     settle_s: float = Field(default=15, ge=0)
@@ -94,12 +107,14 @@ class Settings(Section):
     models: Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)] = [DEFAULT_MODEL]
     seed: int = Field(default=0, ge=0, lt=2**32)
     pairs: PairSettings = PairSettings()
+    probing: ProbingSettings | None = None
     sensor: SensorSettings = SensorSettings()
     schedule: ScheduleSettings | None = None
 
 
 _SECTIONS: dict[str, type[Section]] = {
     "pairs": PairSettings,
+    "probing": ProbingSettings,
     "sensor": SensorSettings,
     "schedule": ScheduleSettings,
 }

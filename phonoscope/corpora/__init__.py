@@ -1,0 +1,1 @@
+"""Speech corpora as they are distributed."""

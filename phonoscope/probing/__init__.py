@@ -1,0 +1,1 @@
+"""Phone probing: which layer knows which sound."""

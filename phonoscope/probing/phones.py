@@ -1,0 +1,127 @@
+"""Phone labels: their spelling, TIMIT's folding, and their manner and place."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from ..errors import UsageError, first_offenders
+from ..lexicon.features import describe
+from ..lexicon.units import ARPABET, Alphabet, alphabet_of, is_vowel, without_stress
+from ..pipeline.job import Job
+from ..study.folder import Study
+from ..study.spreadsheet import read_rows
+from ..study.text import label
+
+SILENCE = "sil"
+_SILENCES = {
+    "",
+    SILENCE,
+    "sp",
+    "spn",
+    "pau",
+    "ssil",
+    "h#",
+    "epi",
+    "brth",
+    "<eps>",
+    "<sil>",
+    "<unk>",
+    "<p:>",
+}
+_CLOSURES = {f"{stop}cl": stop for stop in "bdgptk"}
+_TIMIT_ONLY = {"ax-h": "ə", "hv": "ɦ", "eng": "ŋ̩"}
+# Lee and Hon's 39 classes; the glottal stop is dropped.
+_FOLDED = {
+    "ao": "aa", "ax": "ah", "ax-h": "ah", "axr": "er", "hv": "hh", "ix": "ih", "el": "l", "em": "m",
+    "en": "n", "nx": "n", "eng": "ng", "zh": "sh", "ux": "uw", "q": None,
+    **dict.fromkeys(_CLOSURES, SILENCE),
+}  # fmt: skip
+MANNERS = (
+    "stop", "closure", "fricative", "affricate", "nasal", "trill or tap", "lateral", "approximant",
+    "vowel", "silence",
+)  # fmt: skip
+
+
+def is_silence(text: str) -> bool:
+    """Pauses, and the noises that Sphinx writes as +NSN+."""
+    return text.lower() in _SILENCES or (text.startswith("+") and text.endswith("+"))
+
+
+def alphabet_of_corpus(labels: Iterable[str]) -> Alphabet:
+    return alphabet_of(
+        text for text in labels if not is_silence(text) and text.lower() not in _CLOSURES
+    )
+
+
+def phone_of(text: str, alphabet: Alphabet, fold: bool) -> str | None:
+    """The class of a label, without stress; None if folding drops it."""
+    if is_silence(text):
+        return SILENCE
+    phone = "".join(without_stress([text], alphabet))
+    if alphabet is not Alphabet.ARPABET:
+        return phone or None
+    return _FOLDED.get(phone.lower(), phone.lower()) if fold else phone.lower()
+
+
+def mapping_files(study: Study) -> list[Path]:
+    settings = study.settings.probing
+    return [study.root / settings.mapping] if settings and settings.mapping else []
+
+
+def phone_classes(job: Job, mapping: str | None) -> pl.DataFrame:
+    segments = job.table("phone_segments")
+    counts = segments.group_by("phone").agg(
+        (pl.col("split") == side).sum().cast(pl.Int64).alias(f"n_{side}")
+        for side in ("train", "test")
+    )
+    alphabet = alphabet_of_corpus(segments["phone"])
+    given = _read_mapping(job.study.root / mapping, alphabet) if mapping else {}
+    phones = sorted(counts["phone"])
+    known = job.memo(
+        [job.step.version, phones, alphabet], lambda: [_classes(each, alphabet) for each in phones]
+    )
+    found = {
+        phone: given.get(phone) or classes for phone, classes in zip(phones, known, strict=True)
+    }
+    if unknown := [phone for phone, classes in found.items() if not classes]:
+        job.note(
+            "These labels have no known manner or place, so each is a class of its own "
+            f"([probing] mapping can supply them):{first_offenders(unknown)}"
+        )
+    rows = [(phone, *(classes or (f"({phone})",) * 2)) for phone, classes in found.items()]
+    rank = pl.col("manner").replace_strict(MANNERS, range(len(MANNERS)), default=len(MANNERS))
+    table = pl.DataFrame(rows, ["phone", "manner", "place"], orient="row").join(counts, "phone")
+    return table.sort(rank, "manner", "place", "phone").with_columns(
+        position=pl.int_range(pl.len())
+    )
+
+
+def _classes(phone: str, alphabet: Alphabet) -> list[str]:
+    """Manner and place, or nothing. A vowel's place is its backness."""
+    if phone == SILENCE:
+        return ["silence", "silence"]
+    ipa = phone
+    if alphabet is Alphabet.ARPABET:
+        if phone in _CLOSURES:
+            return ["closure", _classes(_CLOSURES[phone], alphabet)[1]]
+        ipa = _TIMIT_ONLY.get(phone) or ARPABET.get(phone.upper(), "")
+    vowel = is_vowel(ipa, Alphabet.IPA, None)
+    _, _, place, manner, _, backness = describe(ipa, Alphabet.IPA, vowel)
+    if backness:
+        return ["vowel", f"{backness} vowel"]
+    return [manner, place] if manner and place else []
+
+
+def _read_mapping(path: Path, alphabet: Alphabet) -> dict[str | None, list[str]]:
+    if not path.is_file():
+        raise UsageError(f"phonoscope.toml: [probing] mapping names {path}, which is not a file.")
+    mapping: dict[str | None, list[str]] = {}
+    for row in read_rows(path, ("phone", "manner", "place")):
+        classes = [label(row.required(name)).lower() for name in ("manner", "place")]
+        if (
+            mapping.setdefault(phone_of(label(row.required("phone")), alphabet, False), classes)
+            != classes
+        ):
+            raise row.error(f"'{row.get('phone')}' was given other classes above. Keep one row.")
+    return mapping

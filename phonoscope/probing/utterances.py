@@ -1,0 +1,151 @@
+"""A corpus's utterances, cut into windows that a model can hear."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ..audio.decoding import AudioFile, UnusableAudioError
+from ..audio.textgrids import UnusableLabelsError
+from ..corpora.layout import TEST, TRAIN, Corpus, held_out
+from ..corpora.phone_labels import SUFFIXES, Phone, read_phones
+from ..errors import PhonoscopeError, first_offenders
+from ..pipeline.job import Job
+from ..recordings.candidate import Candidate
+from ..recordings.inspection import inspect
+from .phones import is_silence
+
+_WINDOW_S, _CONTEXT_S = 20, 2  # bounded memory, and within Whisper's 30 s
+_END_SLACK_S = 0.05  # aligners round the last label up to a frame
+_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(("path", "speaker", "split", "reason"), pl.String()),
+        "window": pl.Int64(),
+        "labels": pl.List(pl.String),
+        "starts_s": pl.List(pl.Float64),
+        "ends_s": pl.List(pl.Float64),
+    }
+)
+
+
+def utterance_windows(job: Job, corpus: str, tier: str | None, include_sa: bool) -> pl.DataFrame:
+    files = Corpus.open(job.study, corpus)
+    has_sides = {TRAIN, TEST} <= {files.side(path) for path in files.audio}
+    rows: list[dict[str, Any]] = []
+    candidates, left_out = [], []
+    for path in job.tracked(files.audio, len(files.audio)):
+        about = {"path": job.study.relative(path), "speaker": files.speaker(path)}
+        labels = files.companion(path, SUFFIXES)
+        try:
+            if labels is None:
+                raise UnusableLabelsError("it has no TextGrid, .PHN or .lab file of the same name")
+            if has_sides and files.side(path) is None:
+                raise UnusableLabelsError("it is in neither train/ nor test/")
+            if (
+                not include_sa
+                and labels.suffix.lower() == ".phn"
+                and re.fullmatch(r"sa[12]", path.stem, re.I)
+            ):
+                continue  # every TIMIT speaker reads these two, so they would leak across the split
+            for number, (start_s, end_s, phones) in enumerate(_windows(path, labels, tier)):
+                candidates.append(
+                    Candidate(about["path"], "utterance", start_s=start_s, end_s=end_s)
+                )
+                columns = dict(
+                    zip(
+                        ("starts_s", "ends_s", "labels"),
+                        map(list, zip(*phones, strict=True)),
+                        strict=True,
+                    )
+                )
+                rows.append(
+                    {
+                        **about,
+                        **columns,
+                        "window": number,
+                        "split": files.side(path) if has_sides else None,
+                    }
+                )
+        except (UnusableAudioError, UnusableLabelsError) as error:
+            left_out.append({**about, "reason": str(error)})
+
+    measured = inspect(job, candidates).drop("clipped_share", "snr_db")
+    windows = (
+        pl.DataFrame(rows, _SCHEMA)
+        .hstack(measured)
+        .with_columns(reason=pl.col("fault").max().over("path"))
+    )
+    table = pl.concat([windows.drop("fault"), pl.DataFrame(left_out, _SCHEMA)], how="diagonal")
+    if table.filter(pl.col("reason").is_null())["path"].n_unique() < 2:
+        reasons = [
+            f"{path}: {why}" for path, why in table.select("path", "reason").drop_nulls().rows()
+        ]
+        raise PhonoscopeError(
+            f"{files.root} has fewer than two usable utterances.{first_offenders(reasons)}"
+        )
+    return table.sort("path", "window")
+
+
+def _windows(
+    path: Path, labels: Path, tier: str | None
+) -> Iterator[tuple[float, float, list[Phone]]]:
+    """Each phone belongs to the window that holds its middle, with context on both sides."""
+    audio = AudioFile.open(path)
+    duration_s = audio.samples / audio.rate_hz
+    phones = read_phones(labels, audio.rate_hz, tier)
+    spoken = [phone for phone in phones if not is_silence(phone[2])]
+    if not spoken:
+        raise UnusableLabelsError(f"{labels.name} has no phones")
+    # A final silence may be labelled generously, but no phone may lie past the end.
+    if spoken[-1][1] > duration_s + _END_SLACK_S or phones[-1][1] > duration_s + 10 * _END_SLACK_S:
+        raise UnusableLabelsError(
+            f"{labels.name} runs to {phones[-1][1]:.2f} s, past the audio's end at "
+            f"{duration_s:.2f} s"
+        )
+    if duration_s <= _WINDOW_S + 2 * _CONTEXT_S:
+        yield 0, duration_s, phones
+        return
+    groups = defaultdict(list)
+    for phone in phones:
+        groups[min((phone[0] + phone[1]) / 2, duration_s) // _WINDOW_S * _WINDOW_S].append(phone)
+    for start_s, group in groups.items():
+        if not all(is_silence(phone[2]) for phone in group):
+            yield (
+                max(start_s - _CONTEXT_S, 0),
+                min(start_s + _WINDOW_S + _CONTEXT_S, duration_s),
+                group,
+            )
+
+
+def usable_windows(job: Job) -> pl.DataFrame:
+    return job.table("utterance_windows").filter(pl.col("reason").is_null())
+
+
+def utterances(job: Job, test_share: float, seed: int) -> pl.DataFrame:
+    rows = (
+        usable_windows(job)
+        .group_by("path", "speaker", "split", maintain_order=True)
+        .agg(
+            audio_hash=pl.first("audio_hash"),
+            n_labels=pl.col("labels").list.len().sum().cast(pl.Int64),
+        )
+    )
+    unit = "speaker" if rows["speaker"].n_unique() > 1 else "utterance"
+    if unit == "utterance":
+        job.note(
+            "The probing corpus has one speaker, so utterances are held out: its accuracies say "
+            "nothing about other voices. (Speakers are told apart by their folders.)"
+        )
+    if rows["split"].null_count():
+        # By content, so that a copy of an utterance falls on the side of its original.
+        units = rows["speaker" if unit == "speaker" else "audio_hash"]
+        is_test = units.is_in(sorted(held_out(units, test_share, seed)))
+        rows = rows.with_columns(split=pl.when(is_test).then(pl.lit(TEST)).otherwise(pl.lit(TRAIN)))
+    if rows["split"].n_unique() < 2:
+        raise PhonoscopeError(
+            f"All usable utterances of the probing corpus are in {rows['split'][0]}."
+        )
+    return rows.with_columns(held_out_by=pl.lit(unit))

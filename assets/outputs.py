@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from functools import partial
 
+from phonoscope.figures.orthography_study import orthography_figures
 from phonoscope.figures.pair_study import pair_figures
 from phonoscope.figures.probing_study import probing_figures
 from phonoscope.pipeline.step import Step
+from phonoscope.report.orthography_section import orthography_section
 from phonoscope.report.page import SectionMaker, report
 from phonoscope.report.pair_section import pair_section
 from phonoscope.report.probing_section import probing_section
 from phonoscope.study.settings import Settings
 
-NAMES = ("pair_figures", "probing_figures", "report")
+NAMES = ("pair_figures", "probing_figures", "orthography_figures", "report")
 _PAIRS_DRAWN = (
     "layer_correlations", "pooled_correlations", "binned_curves", "reference_summary", "abx_error",
     "layer_cka",
@@ -40,6 +42,19 @@ def steps(settings: Settings, tables: Sequence[Step]) -> list[Step]:
             settings={"probe": max(settings.probing.probes)},  # the MLP where there is one
         )
         made.append((step, probing_section))
+    if settings.orthography:
+        step = figures(
+            "orthography_figures",
+            "One row for each figure of the orthography study, as PNG and PDF in report/figures.",
+            orthography_figures,
+            needs=(
+                "warehouse",
+                "orthography_results",
+                "training_curves",
+                "orthography_predictions",
+            ),
+        )
+        made.append((step, orthography_section))
     marts = [step.name for step in tables if step.group in {"marts", "study_sql"}]
     page = Step(
         "report",

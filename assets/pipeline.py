@@ -2,7 +2,7 @@
 
 from graphlib import TopologicalSorter
 
-from phonoscope.pipeline.step import Pipeline, Step
+from phonoscope.pipeline.step import Pipeline, Source, Step
 from phonoscope.quality.checker import check_results
 from phonoscope.recordings.file_names import audio_files
 from phonoscope.recordings.listing import LISTING_FILE
@@ -10,12 +10,12 @@ from phonoscope.study.folder import Study
 from phonoscope.warehouse.assembling import warehouse
 from phonoscope.warehouse.provenance import library_versions, provenance
 
-from . import discovery, models, outputs, pair_analyses, pairs, probing
+from . import discovery, models, orthography, outputs, pair_analyses, pairs, probing
 
 
 def has_pair_study(study: Study) -> bool:
     """Also when nothing else is configured, so that an empty study asks for recordings."""
-    if study.settings.probing is None:
+    if not (study.settings.probing or study.settings.orthography):
         return True
     audio = audio_files(study, "recordings") or audio_files(study, "readings")
     return bool(audio) or study.entry(LISTING_FILE).exists()
@@ -23,7 +23,8 @@ def has_pair_study(study: Study) -> bool:
 
 def pipeline_of(study: Study) -> Pipeline:
     settings = study.settings
-    sources, tables = [*models.SOURCES], [*models.steps(settings), _provenance(study)]
+    sources: list[Source] = []
+    tables: list[Step] = []
     if has_pair_study(study):
         sources += pairs.SOURCES
         tables += [
@@ -33,6 +34,13 @@ def pipeline_of(study: Study) -> Pipeline:
     if settings.probing:
         sources += probing.sources(settings.probing)
         tables += probing.steps(settings.probing, settings.seed)
+    if uses_models := bool(tables):
+        sources += models.SOURCES
+        tables += models.steps(settings)
+    if settings.orthography:
+        sources += orthography.sources(settings.orthography)
+        tables += orthography.steps(settings.orthography, settings.seed)
+    tables.append(_provenance(study, uses_models))
     reserved = ["check_results", "warehouse", *outputs.NAMES, *(each.name for each in sources)]
     tables += discovery.sql_steps(study, [step.name for step in tables], reserved)
     suites = tuple(discovery.suites(study, [step.name for step in tables]))
@@ -62,12 +70,12 @@ def pipeline_of(study: Study) -> Pipeline:
     return Pipeline({source.name: source for source in sources}, steps, suites)
 
 
-def _provenance(study: Study) -> Step:
+def _provenance(study: Study, uses_models: bool) -> Step:
     return Step(
         "provenance",
         "One row for each fact about how this warehouse was made.",
         provenance,
-        needs=("models",),
+        needs=("models",) if uses_models else (),
         settings={
             "settings": study.settings.model_dump(exclude={"sensor", "schedule"}),
             "libraries": library_versions(),

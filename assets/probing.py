@@ -38,7 +38,7 @@ def steps(settings: ProbingSettings, seed: int) -> list[Step]:
             "One row for each usable utterance: its speaker and its side of the split.",
             utterances.utterances,
             needs=("utterance_windows",),
-            settings=chosen("test_share", "seed"),
+            settings=chosen("corpus", "test_share", "seed"),
             group=_GROUP,
         ),
         Step(

@@ -41,12 +41,22 @@ _RESULTS = {
         """,
         ".3f",
     ),
+    "rule_costs": (
+        "Character error rate in percent, as the mean over seeds",
+        """
+        pivot (select corpus, loss, rule, architecture, 100 * cer as cer from rule_costs)
+        on architecture using first(cer)
+        order by corpus, loss, rule <> 'none', rule
+        """,
+        ".1f",
+    ),
 }
 # By table: what is left out, and the column that names it.
 _LEFT_OUT = {
     "rejected_recordings": ("Files", "path"),
     "words": ("Words", "word"),
     "rejected_utterances": ("Utterances", "path"),
+    "transcribed_utterances": ("Utterances", "path"),
 }
 
 

@@ -1,12 +1,15 @@
 """Who speaks in a corpus's file, which side of the split it is on, and what lies beside it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
 from ..audio.decoding import AUDIO_SUFFIXES
-from ..errors import UsageError
+from ..errors import PhonoscopeError, UsageError
+from ..pipeline.job import Job
 from ..storage.keys import key_of
 from ..study.folder import Study, files_below
 from ..study.text import label
@@ -73,10 +76,24 @@ def corpus_files(study: Study, folder: str) -> list[Path]:
     return files_below(corpus_folder(study, folder))
 
 
-def held_out(units: Iterable[str], share: float, seed: int) -> set[str]:
-    """At least one of them and never all. By hash, so that one more unit moves at most one."""
-    order = sorted(set(units), key=lambda unit: key_of(seed, unit))
-    return set(order[: min(max(1, round(share * len(order))), len(order) - 1)])
+def with_split(job: Job, rows: pl.DataFrame, corpus: str, share: float, seed: int) -> pl.DataFrame:
+    """Where `split` is not given, hold out speakers, or with one speaker utterances."""
+    unit = "speaker" if rows["speaker"].n_unique() > 1 else "utterance"
+    if unit == "utterance":
+        job.note(
+            f"The corpus '{corpus}' has one speaker, so utterances are held out: its results say "
+            "nothing about other voices. (Speakers are told apart by their folders.)"
+        )
+    if rows["split"].null_count():
+        # By content, so that a copy of an utterance falls on the side of its original.
+        units = rows["speaker" if unit == "speaker" else "audio_hash"]
+        # By hash, so that one more speaker moves at most one other across.
+        order = sorted(set(units), key=lambda each: key_of(seed, each))
+        is_test = units.is_in(order[: min(max(1, round(share * len(order))), len(order) - 1)])
+        rows = rows.with_columns(split=pl.when(is_test).then(pl.lit(TEST)).otherwise(pl.lit(TRAIN)))
+    if rows["split"].n_unique() < 2:
+        raise PhonoscopeError(f"All usable utterances of '{corpus}' are in {rows['split'][0]}.")
+    return rows.with_columns(held_out_by=pl.lit(unit))
 
 
 def _named(folder: str) -> str:

@@ -31,7 +31,7 @@ def activation_path(study: Study, key: str) -> Path:
 
 def store_missing(job: Job, model: Mapping[str, Any], wanted: Mapping[Path, Wanted]) -> None:
     """Afterwards every path holds a whole file that the job keeps. Clips are read in order."""
-    missing = {path: each for path, each in wanted.items() if not _is_whole(job, path)}
+    missing = {path: each for path, each in wanted.items() if not is_stored(job, path)}
     job.count("computed", len(missing))
     if missing:
         encoder = load_encoder(job.study, model["model"], model["revision"])
@@ -46,7 +46,8 @@ def store_missing(job: Job, model: Mapping[str, Any], wanted: Mapping[Path, Want
         encode_all(encoder, ((path, each.clip()) for path, each in missing.items()), save)
 
 
-def _is_whole(job: Job, path: Path) -> bool:
+def is_stored(job: Job, path: Path) -> bool:
+    """Whether the file is there and whole; if so, the job keeps it."""
     if not job.is_untouched(path):
         try:
             read_encoding(path)

@@ -5,7 +5,12 @@ from ..warehouse.reading import connect, published_file
 from .receipt import Receipt, table_path
 from .step import Pipeline
 
-_FILE_COLUMNS = {"activations": "path", "further_activations": "path", "phone_embeddings": "file"}
+_FILE_COLUMNS = {
+    "activations": "path",
+    "further_activations": "path",
+    "phone_embeddings": "file",
+    "utterance_features": "file",
+}
 
 
 def remove_unused(study: Study, pipeline: Pipeline) -> tuple[int, int]:

@@ -17,7 +17,12 @@ _IDLE_S = 300  # ends an orphan on Windows, where its parent id does not change
 @cache
 def sidecar() -> ProcessPoolExecutor:
     """Tasks return their results and write nothing, so an orphan cannot disturb the next run."""
-    return ProcessPoolExecutor(1, timeout=_IDLE_S, initializer=_settle)
+    return process_pool(1)
+
+
+def process_pool(workers: int) -> ProcessPoolExecutor:
+    """Workers that end within a second of their parent."""
+    return ProcessPoolExecutor(workers, timeout=_IDLE_S, initializer=_settle)
 
 
 def stop() -> None:

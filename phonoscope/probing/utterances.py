@@ -10,7 +10,7 @@ import polars as pl
 
 from ..audio.decoding import AudioFile, UnusableAudioError
 from ..audio.textgrids import UnusableLabelsError
-from ..corpora.layout import TEST, TRAIN, Corpus, held_out
+from ..corpora.layout import TEST, TRAIN, Corpus, with_split
 from ..corpora.phone_labels import SUFFIXES, Phone, read_phones
 from ..errors import PhonoscopeError, first_offenders
 from ..pipeline.job import Job
@@ -124,7 +124,7 @@ def usable_windows(job: Job) -> pl.DataFrame:
     return job.table("utterance_windows").filter(pl.col("reason").is_null())
 
 
-def utterances(job: Job, test_share: float, seed: int) -> pl.DataFrame:
+def utterances(job: Job, corpus: str, test_share: float, seed: int) -> pl.DataFrame:
     rows = (
         usable_windows(job)
         .group_by("path", "speaker", "split", maintain_order=True)
@@ -133,19 +133,4 @@ def utterances(job: Job, test_share: float, seed: int) -> pl.DataFrame:
             n_labels=pl.col("labels").list.len().sum().cast(pl.Int64),
         )
     )
-    unit = "speaker" if rows["speaker"].n_unique() > 1 else "utterance"
-    if unit == "utterance":
-        job.note(
-            "The probing corpus has one speaker, so utterances are held out: its accuracies say "
-            "nothing about other voices. (Speakers are told apart by their folders.)"
-        )
-    if rows["split"].null_count():
-        # By content, so that a copy of an utterance falls on the side of its original.
-        units = rows["speaker" if unit == "speaker" else "audio_hash"]
-        is_test = units.is_in(sorted(held_out(units, test_share, seed)))
-        rows = rows.with_columns(split=pl.when(is_test).then(pl.lit(TEST)).otherwise(pl.lit(TRAIN)))
-    if rows["split"].n_unique() < 2:
-        raise PhonoscopeError(
-            f"All usable utterances of the probing corpus are in {rows['split'][0]}."
-        )
-    return rows.with_columns(held_out_by=pl.lit(unit))
+    return with_split(job, rows, corpus, test_share, seed)

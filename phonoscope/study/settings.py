@@ -3,7 +3,7 @@
 import tomllib
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 from zoneinfo import available_timezones
 
 from pydantic import (
@@ -20,12 +20,17 @@ from ..errors import UsageError, first_offenders, nearest
 from .text import read_text
 
 DEFAULT_MODEL = "facebook/wav2vec2-base-960h"
+INVENTED_CORPUS = "synthetic"
 
 
 def _distinct(values: list[Any]) -> list[Any]:
     if repeated := [value for value, count in Counter(values).items() if count > 1]:
         raise ValueError(f"'{repeated[0]}' is listed twice")
     return values
+
+
+Item = TypeVar("Item")
+Several = Annotated[list[Item], Field(min_length=1), AfterValidator(_distinct)]
 
 
 def _as_units(value: object) -> object:
@@ -81,10 +86,57 @@ class ProbingSettings(Section):
     fold: bool = False
     silences: bool = False
     test_share: float = Field(default=0.2, gt=0, lt=1)
-    probes: Annotated[list[Literal["mlp", "linear"]], Field(min_length=1)] = ["mlp", "linear"]
+    probes: Several[Literal["mlp", "linear"]] = ["mlp", "linear"]
     balanced: bool = False
     mapping: str | None = None
     clustered: list[str] = ["stop", "closure", "fricative", "affricate"]
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class RuleRates(Section):
+    silent_letters: Share = 0.3
+    letter_combinations: Share = 1.0
+    out_of_order: Share = 0.3
+    dropped_vowels: Share = 1.0
+
+
+def _rule(name: str) -> str:
+    parts = [part.strip() for part in name.split("+")]
+    known = list(RuleRates.model_fields)
+    if parts != ["none"] and (unknown := [part for part in parts if part not in known]):
+        raise ValueError(
+            f"'{unknown[0]}' is no rule that can be used here. {nearest(unknown[0], known)}"
+        )
+    return "+".join(part for part in ["none", *known] if part in parts)
+
+
+def _corpora(folders: list[str]) -> list[str]:
+    names = _distinct([Path(folder).name for folder in folders])
+    if INVENTED_CORPUS in names and INVENTED_CORPUS not in folders:
+        raise ValueError(f"'{INVENTED_CORPUS}' names the invented language; rename that folder")
+    return folders
+
+
+class OrthographySettings(Section):
+    corpus: Annotated[
+        Several[str],
+        BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+        AfterValidator(_corpora),
+    ] = [INVENTED_CORPUS]
+    rules: Several[Annotated[str, AfterValidator(_rule)]] = ["none", *RuleRates.model_fields]
+    rates: RuleRates = RuleRates()
+    architectures: Several[Literal["lstm", "transformer"]] = ["lstm", "transformer"]
+    losses: Several[Literal["ctc", "frame"]] = ["ctc", "frame"]
+    seeds: Several[Annotated[int, Field(ge=0, lt=2**32)]] = [0, 1, 2]
+    steps: int | None = Field(default=None, ge=1)
+    noise: float = Field(default=0.5, ge=0)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+    @property
+    def folders(self) -> list[str]:
+        return [each for each in self.corpus if each != INVENTED_CORPUS]
 
 
 class SensorSettings(Section):
@@ -104,10 +156,11 @@ class ScheduleSettings(Section):
 
 
 class Settings(Section):
-    models: Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)] = [DEFAULT_MODEL]
+    models: Several[str] = [DEFAULT_MODEL]
     seed: int = Field(default=0, ge=0, lt=2**32)
     pairs: PairSettings = PairSettings()
     probing: ProbingSettings | None = None
+    orthography: OrthographySettings | None = None
     sensor: SensorSettings = SensorSettings()
     schedule: ScheduleSettings | None = None
 
@@ -115,6 +168,7 @@ class Settings(Section):
 _SECTIONS: dict[str, type[Section]] = {
     "pairs": PairSettings,
     "probing": ProbingSettings,
+    "orthography": OrthographySettings,
     "sensor": SensorSettings,
     "schedule": ScheduleSettings,
 }

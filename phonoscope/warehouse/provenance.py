@@ -12,7 +12,7 @@ from ..storage.keys import FORMAT_VERSION, code_version
 
 _LIBRARIES = (
     "phonoscope av dagster dtw-python duckdb great-expectations matplotlib numpy polars pyarrow "
-    "scipy soundfile soxr torch transformers"
+    "jiwer panphon scipy soundfile soxr torch transformers"
 )
 
 

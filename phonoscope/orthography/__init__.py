@@ -1,0 +1,1 @@
+"""Does spelling bias speech-to-text?"""

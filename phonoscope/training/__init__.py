@@ -1,0 +1,1 @@
+"""Training small recognisers: what all studies that train share."""

@@ -1,0 +1,47 @@
+-- One row for each corpus, rule, architecture, loss and seed: the errors on the test utterances.
+-- cer: Edits over the symbols of the references, as a fraction; padding is in neither.
+-- wer: The same for words.
+-- n_test: The number of test utterances.
+-- n_too_short: Utterances with too few frames for their CTC target: left out of training, but scored in the test.
+-- is_collapsed: Whether the model writes next to nothing, or the same for most utterances.
+with scored as (
+    select
+        corpus,
+        rule,
+        architecture,
+        loss,
+        seed,
+        sum(symbol_errors) / sum(n_symbols) as cer,
+        sum(word_errors) / sum(n_words) as wer,
+        count(*) as n_test,
+        sum(length(trim(hypothesis))) < 0.1 * sum(length(reference))
+        or count(distinct hypothesis) < 0.2 * count(distinct reference)
+        or len(list_distinct(split(string_agg(hypothesis, ''), '')))
+            < 0.2 * len(list_distinct(split(string_agg(reference, ''), ''))) as is_collapsed
+    from orthography_predictions
+    group by corpus, rule, architecture, loss, seed
+),
+
+short as (
+    select corpus, rule, count(*) filter (ctc_frames > model_frames) as n_too_short
+    from orthography_targets
+    group by corpus, rule
+)
+
+select
+    corpus,
+    rule,
+    architecture,
+    loss,
+    seed,
+    cer,
+    wer,
+    parameters,
+    n_train,
+    n_test,
+    if(loss = 'ctc', n_too_short, 0) as n_too_short,
+    is_collapsed
+from scored
+inner join training_runs using (corpus, rule, architecture, loss, seed)
+inner join short using (corpus, rule)
+order by corpus, rule, architecture, loss, seed

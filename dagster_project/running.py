@@ -17,12 +17,19 @@ def run_study(study: Study, listener: Listener | None = None) -> Build:
         build = fresh_build(study)
         build.listener = listener
         if not build.is_intact():
-            _execute(build)
+            from phonoscope.encoders.standby import Standby
+            from phonoscope.pipeline.sidecar import import_libraries
+
+            build.standby = Standby.start(build)
+            build.run_aside(import_libraries)
+            try:
+                _execute(build)
+            finally:
+                build.dismiss_standby()
     return build
 
 
 def _execute(build: Build) -> None:
-    build.warm_up()
     gc.set_threshold(100_000)  # imports make millions of objects and no garbage
 
     import dagster as dg

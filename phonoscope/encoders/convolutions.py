@@ -30,7 +30,9 @@ class WaveformConvolutions:
         self._layers = list(feature_encoder.conv_layers)
         self._fused = [exact_gelu and not hasattr(layer, "layer_norm") for layer in self._layers]
         self._products = [
-            FastLinear(layer.conv.weight.transpose(1, 2).flatten(1), layer.conv.bias, gelu=fused)
+            FastLinear(
+                layer.conv.weight.transpose(1, 2).flatten(1).clone(), layer.conv.bias, gelu=fused
+            )
             for layer, fused in zip(self._layers, self._fused, strict=True)
         ]
         self._exact_gelu = exact_gelu

@@ -5,6 +5,7 @@ weights out anew on every call. These are the operators that torch's own compile
 """
 
 from functools import cache
+from itertools import count
 
 import torch
 from torch import Tensor, nn
@@ -31,17 +32,17 @@ class FastLinear(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> None:
         super().__init__()
-        self._onednn = has_onednn()
         self._gelu = gelu
         self._bias = None if bias is None else bias.detach().clone()
         self._weight = weight.detach().contiguous()
-        if self._onednn:
-            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, _TYPICAL_ROWS)
+        self._uses = count()
 
     def forward(self, rows: Tensor) -> Tensor:
-        if not self._onednn:
-            product = nn.functional.linear(rows, self._weight, self._bias)
-            return nn.functional.gelu(product) if self._gelu else product
+        if not has_onednn():
+            plain = nn.functional.linear(rows, self._weight, self._bias)
+            return nn.functional.gelu(plain) if self._gelu else plain
+        if next(self._uses) == 1:  # laying the weights out pays only if they are used again
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, _TYPICAL_ROWS)
         after: tuple[str, list[float], str] = (
             ("gelu", [], "none") if self._gelu else ("none", [], "")
         )

@@ -64,7 +64,7 @@ def _load(checkpoint: Checkpoint) -> Encoder:
     model.eval().requires_grad_(False)  # in training mode, LayerDrop would drop layers
     body = model.encoder if prefix == "Whisper" else model.base_model
     encoder = encoder_class.of(body, preprocessor, Transcriber.of(model, folder))
-    # The rest was copied; let go of the mapped file.
+    # The linear layers copy their weights in use; then nothing holds the mapped file.
     for parameter in (body if prefix == "Whisper" else model).parameters():
         parameter.data = parameter.data.clone()
     return encoder

@@ -33,16 +33,24 @@ def store_missing(job: Job, model: Mapping[str, Any], wanted: Mapping[Path, Want
     """Afterwards every path holds a whole file that the job keeps. Clips are read in order."""
     missing = {path: each for path, each in wanted.items() if not is_stored(job, path)}
     job.count("computed", len(missing))
-    if missing:
+    if not missing:
+        return
+    duration_s = sum(each.duration_s for each in missing.values())
+    advance = job.progress(duration_s)
+
+    def save(path: Path, encoding: Encoding) -> None:
+        reduce = missing[path].reduce
+        write_encoding(path, reduce(encoding) if reduce else encoding)
+        job.keep(path)
+        advance(missing[path].duration_s)
+
+    if job.build.standby and duration_s <= job.build.standby.MAX_AUDIO_S:
+        encodings = job.build.standby.encode(model, [each.clip() for each in missing.values()])
+        for path, encoding in zip(missing, encodings, strict=True):
+            save(path, encoding)
+    else:
+        job.build.dismiss_standby()
         encoder = load_encoder(job.study, model["model"], model["revision"])
-        advance = job.progress(sum(each.duration_s for each in missing.values()))
-
-        def save(path: Path, encoding: Encoding) -> None:
-            reduce = missing[path].reduce
-            write_encoding(path, reduce(encoding) if reduce else encoding)
-            job.keep(path)
-            advance(missing[path].duration_s)
-
         encode_all(encoder, ((path, each.clip()) for path, each in missing.items()), save)
 
 

@@ -20,6 +20,7 @@ from .step import Pipeline, Step
 if TYPE_CHECKING:
     import polars as pl
 
+    from ..encoders.standby import Standby
     from ..quality.checker import Checker
 
 _PREVIEW_ROWS = 8
@@ -47,6 +48,7 @@ class Build:
     announcements: list[str] = field(default_factory=list)
     failures: list[Exception] = field(default_factory=list)  # as whoever drives the build met them
     suspicious: bool = False  # whether even untouched files are read to verify them
+    standby: "Standby | None" = None
     _verified: dict[str, Receipt] = field(default_factory=dict)
 
     @cached_property
@@ -67,11 +69,10 @@ class Build:
         future: Future[Result] = sidecar().submit(task, *arguments)
         return future
 
-    def warm_up(self) -> None:
-        """Let the second process import its libraries while this one imports torch."""
-        from .sidecar import import_libraries
-
-        self.run_aside(import_libraries)
+    def dismiss_standby(self) -> None:
+        if self.standby:
+            self.standby.stop()
+        self.standby = None
 
     def ensure(self, name: str) -> Receipt:
         try:

@@ -26,13 +26,16 @@ def assets_of(pipeline: Pipeline) -> list[Definition]:
         dg.AssetSpec(source.name, description=source.description, group_name="inputs")
         for source in pipeline.sources.values()
     ]
-    return [*sources, *map(_asset, pipeline.steps.values()), *map(_check, pipeline.suites)]
+    steps = [_asset(step, pipeline) for step in pipeline.steps.values()]
+    return [*sources, *steps, *map(_check, pipeline.suites)]
 
 
-def _asset(step: Step) -> dg.AssetsDefinition:
+def _asset(step: Step, pipeline: Pipeline) -> dg.AssetsDefinition:
+    # What comes after the warehouse needs no second arrow from each table in it.
+    published = pipeline.steps["warehouse"].needs if "warehouse" in step.needs else ()
     spec = dg.AssetSpec(
         step.name,
-        deps=step.needs,
+        deps=[need for need in step.needs if need not in published],
         description=escaped(step.description),
         group_name=step.group,
         code_version=step.version,

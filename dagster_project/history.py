@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import dagster as dg
+from dagster._core.instance import InstanceRef
 from sqlalchemy import Engine, event
 
 from phonoscope.pipeline.build import Build
@@ -61,8 +62,15 @@ def dagster_home(study: Study, repair: bool = True) -> Iterator[Path]:
 
 @contextmanager
 def open_history(study: Study) -> Iterator[dg.DagsterInstance]:
-    with dagster_home(study) as home, dg.DagsterInstance.from_config(str(home)) as instance:
-        yield instance
+    with dagster_home(study) as home:
+        event_log = {
+            "module": f"{__package__}.event_log",
+            "class": "PooledEventLog",
+            "config": {"base_dir": str(home / "history" / "runs")},
+        }
+        reference = InstanceRef.from_dir(str(home), overrides={"event_log_storage": event_log})
+        with dg.DagsterInstance.from_ref(reference) as instance:
+            yield instance
 
 
 def _create(home: Path) -> None:

@@ -21,7 +21,8 @@ def run_study(study: Study, listener: Listener | None = None) -> Build:
             from phonoscope.pipeline.sidecar import import_libraries
 
             build.standby = Standby.start(build)
-            build.run_aside(import_libraries)
+            if build.standby is None:  # else it would slow the model down; a check starts it soon
+                build.run_aside(import_libraries)
             try:
                 _execute(build)
             finally:

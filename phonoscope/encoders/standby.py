@@ -5,6 +5,7 @@ Importing torch is then most of the work, and this way it overlaps with starting
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 from ..errors import PhonoscopeError, UsageError
@@ -41,7 +42,10 @@ class Standby:
         return standby
 
     def encode(self, model: Mapping[str, Any], clips: Sequence[Clip]) -> list[Encoding]:
-        encodings: list[Encoding] = self.pool.submit(_encode, self.study, model, clips).result()
+        future = self.pool.submit(_encode, self.study, model, clips)
+        for module in ("pandas", "phonoscope.figures.curves"):  # needed next; this process is idle
+            import_module(module)
+        encodings: list[Encoding] = future.result()
         return encodings
 
     def stop(self) -> None:

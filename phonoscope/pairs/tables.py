@@ -8,6 +8,7 @@ import polars as pl
 
 from ..errors import PhonoscopeError
 from ..pipeline.job import Job
+from ..storage.keys import bytes_hash, key_of
 from .comparing import PAIR, aligned, compare, curves_along, method_for, with_files
 from .comparison import Method
 from .encoding import SERIES
@@ -44,6 +45,24 @@ def pair_layer_metrics(job: Job) -> Iterator[pl.DataFrame]:
         .join(job.table("minimal_pairs").select(*PAIR, *about), PAIR)
         .join(job.table("models").select("model", HOP_MS), "model")
     )
-    for part in job.parts("similarity_curves"):
-        metrics = with_metrics(part.join(pairs, [*SERIES, *PAIR], maintain_order="left"))
-        yield metrics.select(*SERIES, "measure", *PAIR, *about, "layer", *METRICS)
+    stored = job.row_cache()
+    for (model, speaker, carrier), own in pairs.sort(*SERIES, *PAIR).group_by(
+        SERIES, maintain_order=True
+    ):
+        curves = (
+            job.scan("similarity_curves")
+            .filter(model=model, speaker=speaker, carrier=carrier)
+            .collect()
+        )
+        numbers = [curves["similarity"].explode(), own["path_a"].explode(), own["path_b"].explode()]
+        labels = (
+            own.drop("path_a", "path_b").rows(),
+            curves["measure"].unique(maintain_order=True).to_list(),
+        )
+        key = key_of(
+            job.step.version, labels, [bytes_hash(each.to_numpy().tobytes()) for each in numbers]
+        )
+        if key not in stored:
+            metrics = with_metrics(curves.join(own, [*SERIES, *PAIR], maintain_order="left"))
+            stored.add(metrics.with_columns(key=pl.lit(key)))
+        yield stored.rows([key]).select(*SERIES, "measure", *PAIR, *about, "layer", *METRICS)

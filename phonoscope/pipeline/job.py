@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from .build import Build
 
 Item = TypeVar("Item")
-_PART_ROWS = 100_000
 
 
 @dataclass
@@ -51,14 +50,6 @@ class Job:
         if self.previous is None or not has_hash(path, self.previous.content):
             return None
         return pl.read_parquet(path.read_bytes())
-
-    def parts(self, table: str) -> Iterator[pl.DataFrame]:
-        """A table that may be too large to hold, a piece at a time."""
-        import pyarrow.parquet as pq
-
-        with self.path(table).open("rb") as source:
-            for batch in pq.ParquetFile(source).iter_batches(_PART_ROWS):
-                yield pl.DataFrame(batch)
 
     def row_cache(self) -> RowCache:
         return RowCache.open(self.study.store / "cache" / self.step.name, self.keep)

@@ -46,8 +46,5 @@ def _exit_with_parent(parent: int) -> None:
 
 
 def import_libraries() -> None:
-    """For the sidecar to do first. It is needed later than a model on standby, so it gives way."""
-    if hasattr(os, "nice"):
-        os.nice(5)
     for module in ("quality.validation", "figures.curves"):
         import_module(f"phonoscope.{module}")

@@ -10,11 +10,18 @@ from pathlib import Path
 
 import polars as pl
 import soundfile
-from measuring import PHONOSCOPE, measure, report
+from measuring import PHONOSCOPE, Cost, measure, report
 
 import phonoscope
+from phonoscope.dagster_project.history import open_history
+from phonoscope.study.folder import Study
 
 METRICS = ("valley_position", "min_similarity", "similarity_std")
+ANALYSES = {
+    "pair_layer_metrics", "resampled_correlations", "stg_correlation_intervals",
+    "pooled_correlations", "correlation_differences", "unit_features", "stg_pair_features",
+    "feature_summary", "contrast_summary", "report",
+}  # fmt: skip
 
 
 def agreement(study: Path, baseline: Path) -> float:
@@ -25,6 +32,16 @@ def agreement(study: Path, baseline: Path) -> float:
     both = theirs.join(ours, [column for column in theirs.columns if column not in METRICS])
     close = pl.all_horizontal((pl.col(m) - pl.col(f"{m}_right")).abs() < 1e-3 for m in METRICS)
     return float(both.select(close.sum()).item() / len(theirs))
+
+
+def analyses(study: Path, first: Cost) -> tuple[Cost, str]:
+    """Intervals, features, the report, and all the metrics, by Dagster's record of the run."""
+    with open_history(Study(study)) as history:
+        steps = history.get_run_step_stats(history.get_runs()[0].run_id)
+    seconds = sum(
+        s.end_time - s.start_time for s in steps if s.step_key.removeprefix("make_") in ANALYSES
+    )
+    return Cost(seconds, float("nan")), f"adds {seconds / (first.seconds - seconds):.1%}"
 
 
 def main(source: Path, scratch: Path) -> None:
@@ -38,6 +55,8 @@ def main(source: Path, scratch: Path) -> None:
     first = measure(PHONOSCOPE, "run", study)
     same = f"{agreement(study, baseline):.2%} of cosine rows within 1e-3"
     report("`run`, first", first, f"{plain.seconds / first.seconds:.2f}× as fast; {same}")
+
+    report("of which the analyses beyond the thesis", *analyses(study, first))
 
     def again(name: str, *command: object) -> None:
         cost = measure(*command)

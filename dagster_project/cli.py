@@ -147,12 +147,15 @@ def main() -> None:
     try:
         app()
     except PhonoscopeError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         sys.exit(error.exit_code)
     except (OSError, sqlite3.Error) as error:
         full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        mend = "Free some space (`phonoscope clean` may help) and run again; finished work is kept."
-        print(f"Error: {error}. {mend if full else ''}", file=sys.stderr)
+        mend = "If the disk is full, free some space (`phonoscope clean` may help) and run again."
+        advice = [mend] if full or isinstance(error, sqlite3.Error) else []
+        print(
+            f"Error: {error}", *advice, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr
+        )
         sys.exit(1)
     finally:
         if sidecar := sys.modules.get("phonoscope.pipeline.sidecar"):

@@ -25,6 +25,10 @@ def run_study(study: Study, listener: Listener | None = None) -> Build:
                 build.run_aside(import_libraries)
             try:
                 _execute(build)
+            except BaseException as error:  # a moved file must be named even if a later step fails
+                for message in build.announcements:
+                    error.add_note(message)
+                raise
             finally:
                 build.dismiss_standby()
     return build

@@ -11,7 +11,7 @@ from phonoscope.storage.keys import key_of
 from phonoscope.study.folder import Study
 from phonoscope.warehouse.publishing import can_take_its_name
 
-from .history import observations
+from .history import input_versions
 from .loading import fresh_build
 from .watching import Watch
 
@@ -43,7 +43,7 @@ def sensor_of(study: Study, job_name: str) -> dg.SensorDefinition:
             run_requests=[] if reason else [dg.RunRequest()],
             skip_reason=reason,
             cursor=json.dumps(vars(watch)),
-            asset_events=list(observations(build)) if changed else [],
+            asset_events=list(input_versions(build)) if changed else [],
         )
 
     return changed_inputs

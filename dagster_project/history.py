@@ -109,8 +109,8 @@ def begin_turn(context: dg.InitResourceContext, build: Build) -> Build:
     if context.instance is not None and context.run is not None:
         close_abandoned_runs(context.instance)
         context.instance.add_run_tags(context.run.run_id, {_TURN_TAG: "yes"})
-        for observation in observations(build):
-            context.instance.report_runless_asset_event(observation)
+        for version in input_versions(build):
+            context.instance.report_runless_asset_event(version)
     return build
 
 
@@ -121,9 +121,12 @@ def close_abandoned_runs(instance: dg.DagsterInstance) -> None:
         instance.report_run_failed(run, "Its process ended before the run did.")
 
 
-def observations(build: Build) -> list[dg.AssetObservation]:
-    """The state of the user's files, from which the UI tells which assets are stale."""
+def input_versions(build: Build) -> list[dg.AssetMaterialization]:
+    """The state of the user's files, from which the UI tells which assets are stale.
+
+    As materializations, because the UI ignores observations of an external asset.
+    """
     return [
-        dg.AssetObservation(name, tags={"dagster/data_version": fingerprint})
+        dg.AssetMaterialization(name, tags={"dagster/data_version": fingerprint})
         for name, fingerprint in build.fingerprints.items()
     ]

@@ -1,6 +1,5 @@
 """The real Dagster UI, in headless Chromium."""
 
-import re
 import socket
 import subprocess
 import time
@@ -79,17 +78,18 @@ def test_materialize_by_clicking_then_let_the_sensor_run(study, tiny_model, brow
         expect(picture).to_be_visible()
         assert picture.evaluate("image => image.naturalWidth") > 500
 
-        # With the sensor still off, the UI shows that a new recording has left assets stale.
+        def shows_stale():
+            page.goto(f"{address}/locations/phonoscope/asset-groups/inputs")
+            expect(page.get_by_text("Materialized").first).to_be_visible()
+            page.wait_for_timeout(1500)
+            return page.get_by_text("Unsynced").count() > 0
+
+        # With the sensor's runs still off, the UI shows what a new recording has left stale.
+        assert not shows_stale()
         write_audio(study / "recordings" / "ben" / "pin.wav", tones("pin"))
+        eventually(shows_stale)
         (study / "sql").mkdir()
         (study / "sql" / "my_words.sql").write_text("select word from words")
-
-        def shows_stale():
-            page.goto(f"{address}/assets/audio_inventory")
-            page.wait_for_timeout(2000)
-            return page.get_by_text(re.compile("Unsynced")).count() > 0
-
-        eventually(shows_stale)
         configure(study, [tiny_model], sensor={"settle_s": 1})
         eventually(lambda: ("ben", "pin") in query(study, "select speaker, word_b from alignments"))
         assert ("pin",) in query(study, "from my_words")

@@ -4,7 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from phonoscope.figures.orthography_study import orthography_figures
-from phonoscope.figures.pair_study import pair_figures
+from phonoscope.figures.pair_study import (
+    pair_figures,
+    start_correlation_figures,
+    start_curve_figures,
+)
 from phonoscope.figures.probing_study import probing_figures
 from phonoscope.pipeline.step import Step
 from phonoscope.report.orthography_section import orthography_section
@@ -31,6 +35,10 @@ def steps(settings: Settings, tables: Sequence[Step]) -> list[Step]:
             "One row for each figure of the pair study, as PNG and PDF in report/figures.",
             pair_figures,
             needs=("warehouse", "models", *(name for name in _PAIRS_DRAWN if name in names)),
+            head_starts={
+                "binned_curves": start_curve_figures,
+                "layer_correlations": start_correlation_figures,
+            },
         )
         made.append((step, pair_section))
     if settings.probing:

@@ -17,20 +17,22 @@ def run_study(study: Study, listener: Listener | None = None) -> Build:
         build = fresh_build(study)
         build.listener = listener
         if not build.is_intact():
-            from phonoscope.encoders.standby import Standby
-            from phonoscope.pipeline.sidecar import import_libraries
+            from phonoscope.pipeline.sidecar import import_library
 
-            build.standby = Standby.start(build)
-            if build.standby is None:  # else it would slow the model down; a check starts it soon
-                build.run_aside(import_libraries)
+            build.makes_everything = True
+            # On the other core, one after the other, while this process imports Dagster and torch.
+            build.run_aside(import_library, "quality.validation").add_done_callback(
+                lambda done: (
+                    done.exception()
+                    or build.run_aside(import_library, "figures.curves", lane="figures")
+                )
+            )
             try:
                 _execute(build)
             except BaseException as error:  # a moved file must be named even if a later step fails
                 for message in build.announcements:
                     error.add_note(message)
                 raise
-            finally:
-                build.dismiss_standby()
     return build
 
 

@@ -35,8 +35,7 @@ def store_missing(job: Job, model: Mapping[str, Any], wanted: Mapping[Path, Want
     job.count("computed", len(missing))
     if not missing:
         return
-    duration_s = sum(each.duration_s for each in missing.values())
-    advance = job.progress(duration_s)
+    advance = job.progress(sum(each.duration_s for each in missing.values()))
 
     def save(path: Path, encoding: Encoding) -> None:
         reduce = missing[path].reduce
@@ -44,14 +43,8 @@ def store_missing(job: Job, model: Mapping[str, Any], wanted: Mapping[Path, Want
         job.keep(path)
         advance(missing[path].duration_s)
 
-    if job.build.standby and duration_s <= job.build.standby.MAX_AUDIO_S:
-        encodings = job.build.standby.encode(model, [each.clip() for each in missing.values()])
-        for path, encoding in zip(missing, encodings, strict=True):
-            save(path, encoding)
-    else:
-        job.build.dismiss_standby()
-        encoder = load_encoder(job.study, model["model"], model["revision"])
-        encode_all(encoder, ((path, each.clip()) for path, each in missing.items()), save)
+    encoder = load_encoder(job.study, model["model"], model["revision"])
+    encode_all(encoder, ((path, each.clip()) for path, each in missing.items()), save)
 
 
 def is_stored(job: Job, path: Path) -> bool:

@@ -1,11 +1,13 @@
 """Writing a step's figures under report/, drawing only those whose data changed."""
 
 import re
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -16,6 +18,7 @@ from ..storage.keys import bytes_hash, code_version, key_of
 
 SUFFIXES = ("png", "pdf")
 _SHOWN_IN_UI = 3
+_HEAD_START, _FEW = 24, 5
 
 
 @dataclass(frozen=True)
@@ -54,36 +57,58 @@ def render_plot(
     return render(getattr(import_module(f"{__package__}.{module}"), function), arguments, suffixes)
 
 
-def write_figures(job: Job, plots: Sequence[Plot]) -> pl.DataFrame:
-    """Draw what changed, on both processes, and return the table of figures."""
+def start_figures(job: Job, plots: Iterable[Plot]) -> None:
+    """Begin drawing aside what `write_figures` will be asked for."""
     outputs = Outputs.open(job)
+    for plot in islice(_due(job, outputs, plots), _HEAD_START):
+        job.build.started[plot.key] = _draw_aside(job, plot)
 
-    def paths(plot: Plot) -> dict[str, Path]:
-        return {end: job.study.report / "figures" / f"{plot.stem}.{end}" for end in SUFFIXES}
+
+def write_figures(job: Job, plots: Sequence[Plot]) -> pl.DataFrame:
+    """Draw what changed, on two processes, and return the table of figures."""
+    outputs = Outputs.open(job)
+    due = list(_due(job, outputs, plots))
+    job.count("drawn", len(due))
+    advance = job.progress(len(due))
 
     def save(plot: Plot, files: dict[str, bytes]) -> None:
-        for suffix, path in paths(plot).items():
+        for suffix, path in _paths(job, plot).items():
             outputs.write(path, plot.key, files[suffix])
         advance(1)
 
-    due = [p for p in plots if not all(outputs.reuse(path, p.key) for path in paths(p).values())]
-    job.count("drawn", len(due))
-    advance: Callable[[float], None] = job.progress(len(due))
-    aside: dict[Future[dict[str, bytes]], Plot] = {}
+    aside = {job.build.started.pop(p.key): p for p in due if p.key in job.build.started}
+    begun = {plot.stem for plot in aside.values()}
+    due = [plot for plot in due if plot.stem not in begun]
     while due:
         for future in [future for future in aside if future.done()]:
             save(aside.pop(future), future.result())
         plot = due.pop()
-        arguments = (plot.data, *plot.options)
-        if len(aside) < min(2, len(due) + 1):
-            aside[job.build.run_aside(render_plot, plot.drawing, arguments)] = plot
+        # Importing matplotlib here costs as much as drawing two figures there.
+        if len(aside) < 2 or (len(aside) + len(due) < _FEW and "matplotlib" not in sys.modules):
+            aside[_draw_aside(job, plot)] = plot
         else:
-            save(plot, render_plot(plot.drawing, arguments))
+            save(plot, render_plot(plot.drawing, (plot.data, *plot.options)))
     for future, plot in aside.items():
         save(plot, future.result())
     outputs.close()
 
-    pictures = [job.study.relative(paths(plot)["png"]) for plot in plots]
+    pictures = [job.study.relative(_paths(job, plot)["png"]) for plot in plots]
     job.receipt.pictures = pictures[:_SHOWN_IN_UI]
     captions, are_main = [plot.caption for plot in plots], [plot.is_main for plot in plots]
     return pl.DataFrame({"path": pictures, "caption": captions, "is_main": are_main})
+
+
+def _paths(job: Job, plot: Plot) -> dict[str, Path]:
+    return {end: job.study.report / "figures" / f"{plot.stem}.{end}" for end in SUFFIXES}
+
+
+def _due(job: Job, outputs: Outputs, plots: Iterable[Plot]) -> Iterator[Plot]:
+    return (
+        p for p in plots if not all(outputs.reuse(path, p.key) for path in _paths(job, p).values())
+    )
+
+
+def _draw_aside(job: Job, plot: Plot) -> Future[dict[str, bytes]]:
+    return job.build.run_aside(
+        render_plot, plot.drawing, (plot.data, *plot.options), lane="figures"
+    )

@@ -7,7 +7,7 @@ import polars as pl
 from ..pairs.encoding import SERIES
 from ..pipeline.job import Job
 from ..recordings.file_names import NO_CARRIER
-from .gallery import Plot, file_stem, numbered, write_figures
+from .gallery import Plot, file_stem, numbered, start_figures, write_figures
 
 _CORRELATIONS = (
     ("4.2", "position_r", "cosine", "Position of the changed unit against position of the valley"),
@@ -22,23 +22,35 @@ def series_title(model: object, speaker: object, carrier: object) -> str:
     return f"{model} · {speaker} · {'no carrier' if carrier == NO_CARRIER else carrier}"
 
 
-def pair_figures(job: Job) -> pl.DataFrame:
-    def cosine(table: str) -> pl.DataFrame:
-        return job.scan(table).filter(measure="cosine").collect()
+def start_curve_figures(job: Job) -> None:
+    start_figures(job, _curve_plots(_cosine(job, "binned_curves")))
 
-    models, correlations = job.table("models"), job.table("layer_correlations")
-    speakers = sorted(set(correlations["speaker"]))
+
+def start_correlation_figures(job: Job) -> None:
+    start_figures(job, _plots_by_model(job))
+
+
+def _cosine(job: Job, table: str) -> pl.DataFrame:
+    return job.scan(table).filter(measure="cosine").collect()
+
+
+def _plots_by_model(job: Job) -> Iterator[Plot]:
+    correlations = job.table("layer_correlations")
+    for model, is_baseline in job.table("models").select("model", "is_baseline").rows():
+        yield from _correlation_plots(correlations.filter(model=model), model, not is_baseline)
+
+
+def pair_figures(job: Job) -> pl.DataFrame:
+    speakers = sorted(set(job.table("layer_correlations")["speaker"]))
     who = ", ".join(speakers) if len(speakers) <= _SPEAKERS_NAMED else f"{len(speakers)} speakers"
-    plots = [_models_plot(cosine("pooled_correlations"), who)]
-    for model, is_baseline in models.select("model", "is_baseline").rows():
-        plots += _correlation_plots(correlations.filter(model=model), model, not is_baseline)
+    plots = [_models_plot(_cosine(job, "pooled_correlations"), who), *_plots_by_model(job)]
     if "reference_summary" in job.step.needs:
-        plots += _reference_plots(cosine("reference_summary"), who)
+        plots += _reference_plots(_cosine(job, "reference_summary"), who)
     if "abx_error" in job.step.needs:
         plots.append(_abx_plot(job.table("abx_error"), who))
     if "layer_cka" in job.step.needs:
         plots.append(_cka_plot(job.table("layer_cka"), who))
-    return write_figures(job, [*plots, *_curve_plots(cosine("binned_curves"))])
+    return write_figures(job, [*plots, *_curve_plots(_cosine(job, "binned_curves"))])
 
 
 def _models_plot(pooled: pl.DataFrame, who: str) -> Plot:

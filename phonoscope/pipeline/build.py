@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import DamagedFileError
 from ..storage.keys import file_hash, key_of
@@ -20,7 +20,6 @@ from .step import Pipeline, Step
 if TYPE_CHECKING:
     import polars as pl
 
-    from ..encoders.standby import Standby
     from ..quality.checker import Checker
 
 _PREVIEW_ROWS = 8
@@ -48,7 +47,8 @@ class Build:
     announcements: list[str] = field(default_factory=list)
     failures: list[Exception] = field(default_factory=list)  # as whoever drives the build met them
     suspicious: bool = False  # whether even untouched files are read to verify them
-    standby: "Standby | None" = None
+    makes_everything: bool = False  # so that later steps may start early
+    started: dict[str, Future[Any]] = field(default_factory=dict)  # by them, under keys of theirs
     _verified: dict[str, Receipt] = field(default_factory=dict)
 
     @cached_property
@@ -63,16 +63,13 @@ class Build:
 
         return Checker(self)
 
-    def run_aside(self, task: Callable[..., Result], *arguments: object) -> Future[Result]:
+    def run_aside(
+        self, task: Callable[..., Result], *arguments: object, lane: str = "checks"
+    ) -> Future[Result]:
         from .sidecar import sidecar
 
-        future: Future[Result] = sidecar().submit(task, *arguments)
+        future: Future[Result] = sidecar(lane).submit(task, *arguments)
         return future
-
-    def dismiss_standby(self) -> None:
-        if self.standby:
-            self.standby.stop()
-        self.standby = None
 
     def ensure(self, name: str) -> Receipt:
         try:
@@ -144,6 +141,9 @@ class Build:
             receipt.rows, receipt.preview = _summarise(path)
         receipt.write(self.study, step.name)
         self.made.append(step.name)
+        for later in self.pipeline.steps.values() if self.makes_everything else ():
+            if step.name in later.head_starts:
+                later.head_starts[step.name](Job(self, later, None))
         return receipt
 
 

@@ -1,11 +1,10 @@
-"""A second process for work that holds the interpreter lock: checks and figures."""
+"""Processes for work that holds the interpreter lock: one for checks, and one for figures."""
 
 import gc
 import os
 import signal
 import threading
 import time
-from functools import cache
 from importlib import import_module
 
 from loky import ProcessPoolExecutor
@@ -14,10 +13,14 @@ from tqdm import tqdm
 _IDLE_S = 300  # ends an orphan on Windows, where its parent id does not change
 
 
-@cache
-def sidecar() -> ProcessPoolExecutor:
+_sidecars: dict[str, ProcessPoolExecutor] = {}
+
+
+def sidecar(lane: str) -> ProcessPoolExecutor:
     """Tasks return their results and write nothing, so an orphan cannot disturb the next run."""
-    return process_pool(1)
+    if lane not in _sidecars:
+        _sidecars[lane] = process_pool(1)
+    return _sidecars[lane]
 
 
 def process_pool(workers: int) -> ProcessPoolExecutor:
@@ -26,10 +29,9 @@ def process_pool(workers: int) -> ProcessPoolExecutor:
 
 
 def stop() -> None:
-    """End it at once: it holds nothing, and unloading its libraries takes a second."""
-    if sidecar.cache_info().currsize:
-        sidecar().shutdown(kill_workers=True)
-        sidecar.cache_clear()
+    """End them at once: they hold nothing, and unloading their libraries takes a second."""
+    while _sidecars:
+        _sidecars.popitem()[1].shutdown(kill_workers=True)
 
 
 def _settle() -> None:
@@ -45,6 +47,5 @@ def _exit_with_parent(parent: int) -> None:
     os._exit(1)
 
 
-def import_libraries() -> None:
-    for module in ("quality.validation", "figures.curves"):
-        import_module(f"phonoscope.{module}")
+def import_library(module: str) -> None:
+    import_module(f"phonoscope.{module}")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from ..quality.suites import Suite
+    from .job import Job
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Step:
     kind: str = "python"
     is_table: bool = True
     columns: Mapping[str, str] = field(default_factory=dict)  # comments, ahead of the glossary
+    # Called as soon as the named need is made, to start work aside. It must write nothing.
+    head_starts: Mapping[str, Callable[[Job], None]] = field(default_factory=dict)
 
     @cached_property
     def version(self) -> str:

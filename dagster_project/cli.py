@@ -142,6 +142,7 @@ def clean(folder: Folder) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(200_000, 100)  # imports make millions of objects and no garbage
     if isinstance(sys.stdout, io.TextIOWrapper):  # IPA must survive cron and Windows pipes
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

@@ -1,6 +1,5 @@
 """`phonoscope run`."""
 
-import gc
 
 from phonoscope.errors import PhonoscopeError
 from phonoscope.pipeline.build import Build, Listener
@@ -37,8 +36,6 @@ def run_study(study: Study, listener: Listener | None = None) -> Build:
 
 
 def _execute(build: Build) -> None:
-    gc.set_threshold(100_000)  # imports make millions of objects and no garbage
-
     import dagster as dg
     from sqlalchemy.exc import DBAPIError
 

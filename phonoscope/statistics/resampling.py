@@ -73,8 +73,11 @@ def correlate(counts: Floats, a: Indices, b: Indices, x: Doubles, y: Doubles) ->
     x, y = _standardised(x[:, None]), _standardised(y)
     terms = np.hstack([np.ones_like(x), x, x * x, y, y * y, x * y])
     step = max(1, _WEIGHTS_AT_ONCE // len(x))
-    blocks = (counts[start : start + step] for start in range(0, len(counts), step))
-    sums = np.vstack([terms.sum(axis=0), *((each[:, a] * each[:, b]) @ terms for each in blocks)])
+    blocks = (
+        np.array(counts[start : start + step].T, float, order="C")
+        for start in range(0, len(counts), step)
+    )
+    sums = np.vstack([terms.sum(axis=0), *((each[a] * each[b]).T @ terms for each in blocks)])
     with np.errstate(all="ignore"):
         means = sums[:, 1:] / sums[:, :1]
         mean_x, mean_xx = means[:, :1], means[:, 1:2]

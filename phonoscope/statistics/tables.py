@@ -68,14 +68,19 @@ def resampled_correlations(job: Job, resamples: int, seed: int) -> pl.DataFrame:
 def _lines_of(
     series: pl.DataFrame, predictors: pl.DataFrame, counts: Floats
 ) -> dict[Line, Estimates]:
+    measures = series["measure"].unique(maintain_order=True).to_list()
+    pairs = series.filter(layer=0, measure=measures[0]).join(
+        predictors, PAIR, maintain_order="left"
+    )
     lines = {}
-    for (measure,), rows in series.group_by("measure", maintain_order=True):
-        pairs = rows.filter(layer=0).join(predictors, PAIR, maintain_order="left")
-        for name, (predictor, metric) in STATISTICS.items():
-            x = pairs[predictor].cast(pl.Float64).to_numpy()
-            y = rows[metric].to_numpy().reshape(len(pairs), -1)  # a pair's layers are consecutive
-            line = Line._make([*rows.select(SERIES).row(0), measure, name])
-            lines[line] = correlate(counts, pairs["a"].to_numpy(), pairs["b"].to_numpy(), x, y)
+    for name, (predictor, metric) in STATISTICS.items():
+        x = pairs[predictor].cast(pl.Float64).to_numpy()
+        y = series[metric].to_numpy().reshape(len(pairs), -1)  # by pair, then measure, then layer
+        found = correlate(counts, pairs["a"].to_numpy(), pairs["b"].to_numpy(), x, y)
+        for measure, layers in zip(
+            measures, np.arange(y.shape[1]).reshape(len(measures), -1), strict=True
+        ):
+            lines[Line._make([*series.select(SERIES).row(0), measure, name])] = found[layers]
     return lines
 
 

@@ -1,5 +1,6 @@
 """The warehouse step: real tables with comments, built aside."""
 
+import glob
 import tomllib
 from importlib.resources import files
 from pathlib import Path
@@ -10,11 +11,12 @@ from ..errors import PhonoscopeError
 from ..pipeline.job import Job
 from ..storage.files import draft_of
 from ..storage.keys import file_hash, signature
-from .engine import identifier, literal, over_parquet
+from .engine import identifier, in_memory, literal
 from .publishing import publish
 from .reading import WAREHOUSE_FILE
 
-_STORAGE_VERSION = "v1.0.0"  # so that R, DBeaver and other DuckDB 1.x clients can open it
+# Version 1, so that R, DBeaver and other DuckDB 1.x clients can open it. A draft needs no log.
+_FILE_OPTIONS = "storage_version 'v1.0.0', recovery_mode 'no_wal_writes'"
 
 
 def warehouse(job: Job) -> None:
@@ -35,15 +37,20 @@ def warehouse(job: Job) -> None:
 def _assemble(job: Job, draft: Path) -> None:
     glossary = tomllib.loads((files(__package__) / "glossary.toml").read_text(encoding="utf-8"))
     steps = [job.build.pipeline.steps[name] for name in job.step.needs]
-    with over_parquet({step.name: job.path(step.name) for step in steps}) as connection:
-        connection.execute(f"attach {literal(draft)} as new (storage_version '{_STORAGE_VERSION}')")
-        statements = ["begin"]
+    with in_memory() as connection:
+        connection.execute(f"attach {literal(draft)} as new ({_FILE_OPTIONS})")
+        statements = ["set enable_progress_bar = false", "begin"]
         for step in steps:
-            view, table = f"memory.{identifier(step.name)}", f"new.{identifier(step.name)}"
-            statements.append(f"create table {table} as from {view}")
+            table, path = (
+                f"new.{identifier(step.name)}",
+                literal(glob.escape(str(job.path(step.name)))),
+            )
+            statements.append(
+                f"create table {table} as from read_parquet({path}, hive_partitioning = false)"
+            )
             statements.append(f"comment on table {table} is {literal(step.description)}")
             unknown = f"From {step.settings.get('file', 'recordings.csv')}."
-            for column in connection.sql(f"from {view}").columns:
+            for column in job.scan(step.name).collect_schema():
                 comment = literal(step.columns.get(column) or glossary.get(column, unknown))
                 statements.append(f"comment on column {table}.{identifier(column)} is {comment}")
         connection.execute(";".join([*statements, "commit", "checkpoint new", "detach new"]))

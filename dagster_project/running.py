@@ -1,6 +1,5 @@
 """`phonoscope run`."""
 
-
 from phonoscope.errors import PhonoscopeError
 from phonoscope.pipeline.build import Build, Listener
 from phonoscope.pipeline.lock import taking_turn

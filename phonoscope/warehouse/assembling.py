@@ -2,6 +2,7 @@
 
 import glob
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from pathlib import Path
 
@@ -36,21 +37,29 @@ def warehouse(job: Job) -> None:
 
 def _assemble(job: Job, draft: Path) -> None:
     glossary = tomllib.loads((files(__package__) / "glossary.toml").read_text(encoding="utf-8"))
-    steps = [job.build.pipeline.steps[name] for name in job.step.needs]
+
+    def add(name: str) -> None:
+        step, table = job.build.pipeline.steps[name], f"new.{identifier(name)}"
+        path = literal(glob.escape(str(job.path(name))))
+        statements = [
+            "set enable_progress_bar = false",
+            f"create table {table} as from read_parquet({path}, hive_partitioning = false)",
+            f"comment on table {table} is {literal(step.description)}",
+        ]
+        unknown = f"From {step.settings.get('file', 'recordings.csv')}."
+        for column in job.scan(name).collect_schema():
+            comment = literal(step.columns.get(column) or glossary.get(column, unknown))
+            statements.append(f"comment on column {table}.{identifier(column)} is {comment}")
+        with connection.cursor() as cursor:
+            cursor.execute(";".join(["begin", *statements, "commit"]))
+
     with in_memory() as connection:
         connection.execute(f"attach {literal(draft)} as new ({_FILE_OPTIONS})")
-        statements = ["set enable_progress_bar = false", "begin"]
-        for step in steps:
-            table, path = (
-                f"new.{identifier(step.name)}",
-                literal(glob.escape(str(job.path(step.name)))),
+        # Two at a time, largest first: DuckDB compresses most of a table on one thread.
+        with ThreadPoolExecutor(2) as pool:
+            list(
+                pool.map(
+                    add, sorted(job.step.needs, key=lambda name: -job.path(name).stat().st_size)
+                )
             )
-            statements.append(
-                f"create table {table} as from read_parquet({path}, hive_partitioning = false)"
-            )
-            statements.append(f"comment on table {table} is {literal(step.description)}")
-            unknown = f"From {step.settings.get('file', 'recordings.csv')}."
-            for column in job.scan(step.name).collect_schema():
-                comment = literal(step.columns.get(column) or glossary.get(column, unknown))
-                statements.append(f"comment on column {table}.{identifier(column)} is {comment}")
-        connection.execute(";".join([*statements, "commit", "checkpoint new", "detach new"]))
+        connection.execute("checkpoint new; detach new")

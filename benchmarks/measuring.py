@@ -38,4 +38,5 @@ def measure(*command: object) -> Cost:
 
 
 def report(name: str, cost: Cost, remark: str = "") -> None:
-    print(f"| {name} | {cost.seconds:.2f} s | {cost.peak_gb:.2f} GB | {remark} |", flush=True)
+    memory = f"{cost.peak_gb:.2f} GB" if cost.peak_gb else ""
+    print(f"| {name} | {cost.seconds:.2f} s | {memory} | {remark} |", flush=True)

@@ -41,7 +41,7 @@ def analyses(study: Path, first: Cost) -> tuple[Cost, str]:
     seconds = sum(
         s.end_time - s.start_time for s in steps if s.step_key.removeprefix("make_") in ANALYSES
     )
-    return Cost(seconds, float("nan")), f"adds {seconds / (first.seconds - seconds):.1%}"
+    return Cost(seconds, 0), f"adds {seconds / (first.seconds - seconds):.1%}"
 
 
 def main(source: Path, scratch: Path) -> None:

@@ -60,7 +60,7 @@ def resampled_correlations(job: Job, resamples: int, seed: int) -> pl.DataFrame:
     lines: dict[Line, Estimates] = {}
     for model, speaker, carrier in metrics.select(SERIES).unique().sort(SERIES).collect().rows():
         rows = metrics.filter(model=model, speaker=speaker, carrier=carrier).collect()
-        lines |= _lines_of(rows, numbered, counts)
+        lines |= _lines_of(rows.sort(*PAIR, "measure", "layer"), numbered, counts)
     baselines = job.table("models").filter("is_baseline")["model"].to_list()
     return _table(lines, baselines)
 

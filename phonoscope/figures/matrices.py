@@ -18,10 +18,14 @@ def heatmap(cells: pl.DataFrame, title: str, labels: tuple[str, str, str]) -> Fi
     axes = figure.add_subplot(title=title, xlabel=labels[0], ylabel=labels[1])
     values = wide.select(names).cast(pl.Float64).to_numpy()
     image = axes.imshow(values, cmap="cividis", vmin=0, vmax=1, interpolation="none")
-    size = min(8.0, 300 / len(names))
-    axes.set_xticks(range(len(names)), names, rotation=90, fontsize=size)
-    axes.set_yticks(range(len(names)), names, fontsize=size)
-    for index in order["group"].ne_missing(order["group"].shift()).arg_true()[1:]:
+    size = min(8.0, 240 / len(names))
+    starts = order["group"].ne_missing(order["group"].shift()).arg_true().to_list()
+    # A row named "<group> <layer>" spells its group out only where the group starts.
+    short = [name.removeprefix(f"{group} ") for name, group in order.rows()]
+    spelled = [name if index in starts else short[index] for index, name in enumerate(names)]
+    axes.set_xticks(range(len(names)), short, rotation=90, fontsize=size)
+    axes.set_yticks(range(len(names)), spelled, fontsize=size)
+    for index in starts[1:]:
         axes.axhline(index - 0.5, color="white", linewidth=0.5)
         axes.axvline(index - 0.5, color="white", linewidth=0.5)
     figure.colorbar(image, label=labels[2], shrink=0.6)

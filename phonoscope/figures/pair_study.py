@@ -150,7 +150,10 @@ def _cka_plot(cka: pl.DataFrame, who: str) -> Plot:
         )
         .agg(value=pl.mean("cka_debiased"))
     )
-    options = (f"Linear CKA between layers\n{who} · no carrier", ("", "", "Debiased CKA"))
+    options = (
+        f"Linear CKA between layers\n{who} · no carrier",
+        ("Layer, in the same order", "", "Debiased CKA"),
+    )
     caption = "Linear CKA between all layers, as the mean over speakers without a carrier."
     return Plot("layer-cka", caption, "matrices.heatmap", cells, options, True)
 

@@ -101,7 +101,7 @@ def test_a_failed_write_leaves_the_old_warehouse(built):
 def test_two_runs_take_turns(built):
     add_speaker(built, "cy", seed=9)
     with start(built) as first:
-        wait_for(first, "reading_cuts")
+        wait_for(first, "audio_inventory")
         second = command("run", built)
         first.communicate()
     assert (first.returncode, second.returncode) == (0, 0)

@@ -2,6 +2,7 @@
 
 import ctypes
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -18,6 +19,18 @@ _Callback = ctypes.CFUNCTYPE(
 )
 
 
+@cache
+def _initialised() -> tuple[ctypes.CDLL, int]:
+    """Once for each process: initialised again, eSpeak NG can crash."""
+    try:
+        import espeakng_loader
+    except ImportError:
+        raise UsageError("The demo needs a synthesiser: pip install espeakng-loader") from None
+    library = ctypes.CDLL(espeakng_loader.get_library_path())
+    data = espeakng_loader.get_data_path().encode()
+    return library, library.espeak_Initialize(_SYNCHRONOUS, 0, data, 0)
+
+
 @dataclass(frozen=True)
 class Synthesiser:
     library: ctypes.CDLL
@@ -25,15 +38,7 @@ class Synthesiser:
 
     @classmethod
     def start(cls, seed: int) -> "Synthesiser":
-        try:
-            import espeakng_loader
-        except ImportError:
-            raise UsageError(
-                "The demo needs a speech synthesiser: pip install espeakng-loader"
-            ) from None
-        library = ctypes.CDLL(espeakng_loader.get_library_path())
-        data = espeakng_loader.get_data_path().encode()
-        rate_hz = library.espeak_Initialize(_SYNCHRONOUS, 0, data, 0)
+        library, rate_hz = _initialised()
         library.espeak_ng_SetRandSeed(ctypes.c_long(seed))
         return cls(library, rate_hz)
 

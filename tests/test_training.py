@@ -1,15 +1,17 @@
 """The training core and the orthography study."""
 
+import shutil
 import subprocess
+import sys
 import time
 
 import numpy as np
 import polars as pl
 import pytest
+import synthetic_common_voice
 import torch
 from builders import COMMAND, all_tables, command, configure, make, table, tones, write_audio
 from scipy import stats
-from synthetic_common_voice import write_corpus
 
 from phonoscope.errors import UsageError
 from phonoscope.orthography import losses
@@ -31,6 +33,14 @@ ONE_RUN = {
     "seeds": [0],
     "device": "cpu",
 }
+
+
+@pytest.fixture(scope="module")
+def synthetic_speech(tmp_path_factory):
+    """In a process of its own, since eSpeak NG keeps global state."""
+    folder = tmp_path_factory.mktemp("speech")
+    subprocess.run([sys.executable, synthetic_common_voice.__file__, folder, "12"], check=True)
+    return folder
 
 
 def spelled(rule, text, rate=1.0, alphabet="ktai"):
@@ -136,9 +146,9 @@ def test_the_invented_language_is_learned_and_a_new_seed_trains_alone(tmp_path):
     assert len(list(tmp_path.glob("report/figures/orthography-*.pdf"))) == 3
 
 
-def test_a_killed_run_resumes_to_the_same_result(tmp_path):
+def test_a_killed_run_resumes_to_the_same_result(tmp_path, synthetic_speech):
     grid = ONE_RUN | {
-        "corpus": str(write_corpus(tmp_path, "es", 12)),
+        "corpus": str(synthetic_speech / "synthetic-es"),
         "steps": 40,
         "architectures": ["lstm", "transformer"],
     }
@@ -162,8 +172,9 @@ def test_a_killed_run_resumes_to_the_same_result(tmp_path):
     assert weights[0] == weights[1]
 
 
-def test_synthetic_spanish_and_french_in_common_voices_layout(tmp_path):
-    corpora = [write_corpus(tmp_path, language, 12).name for language in ("es", "fr")]
+def test_synthetic_spanish_and_french_in_common_voices_layout(tmp_path, synthetic_speech):
+    shutil.copytree(synthetic_speech, tmp_path, dirs_exist_ok=True)
+    corpora = ["synthetic-es", "synthetic-fr"]
     with (tmp_path / corpora[0] / "train.tsv").open("a", encoding="utf-8") as rows:
         write_audio(tmp_path / corpora[0] / "clips" / "fast.mp3", tones("ab"))
         rows.write(

@@ -21,7 +21,7 @@ _Callback = ctypes.CFUNCTYPE(
 
 @cache
 def _initialised() -> tuple[ctypes.CDLL, int]:
-    """Once for each process: initialised again, eSpeak NG can crash."""
+    """Once for each process, since eSpeak NG's state is global."""
     try:
         import espeakng_loader
     except ImportError:

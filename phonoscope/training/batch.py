@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from .examples import Example
 
 _TIME_MASKS_PER_FRAME, _LONGEST_TIME_MASK = 0.01, 12
-_FEATURE_MASK_SHARE = 0.1
+_BANDS, _BAND_MASK_SHARE = 13, 0.1
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,9 @@ class Batch:
     @classmethod
     def of(cls, examples: Sequence[Example], device: str, augment: bool = False) -> "Batch":
         features = [torch.from_numpy(example.features()) for example in examples]
-        padded = pad_sequence(
-            [_augmented(each) if augment else each for each in features], batch_first=True
-        )
+        padded = pad_sequence(features, batch_first=True).to(device)
         lengths = torch.tensor([len(each) for each in features], device=device)
-        return cls(examples, padded.to(device), lengths)
+        return cls(examples, augmented(padded, lengths) if augment else padded, lengths)
 
 
 def inside(lengths: Tensor, frames: int) -> Tensor:
@@ -34,12 +32,14 @@ def inside(lengths: Tensor, frames: int) -> Tensor:
     return torch.arange(frames, device=lengths.device) < lengths[:, None]
 
 
-def _augmented(features: Tensor) -> Tensor:
-    """SpecAugment: blank out some features, and some stretches of time."""
-    frames, width = features.shape
-    masked = features * (torch.rand(width) > _FEATURE_MASK_SHARE)
-    count = round(_TIME_MASKS_PER_FRAME * frames)
-    starts, lengths = torch.randint(frames, (count,)), torch.randint(_LONGEST_TIME_MASK, (count,))
-    for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
-        masked[start : start + length] = 0
-    return masked
+def augmented(features: Tensor, lengths: Tensor) -> Tensor:
+    """SpecAugment: blank out some bands of features, and some stretches of time."""
+    width = features.shape[2]
+    kept = torch.ones(features.shape)
+    for mask, frames in zip(kept, lengths.tolist(), strict=True):
+        mask *= (torch.rand(_BANDS) > _BAND_MASK_SHARE)[torch.arange(width) * _BANDS // width]
+        count = round(_TIME_MASKS_PER_FRAME * frames)
+        starts, spans = torch.randint(frames, (count,)), torch.randint(_LONGEST_TIME_MASK, (count,))
+        for start, span in zip(starts.tolist(), spans.tolist(), strict=True):
+            mask[start : start + span] = 0
+    return features * kept.to(features.device)

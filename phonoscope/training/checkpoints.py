@@ -20,9 +20,13 @@ def save_checkpoint(
     tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
     for index, state in optimiser.state_dict()["state"].items():
         tensors |= {f"{index}/{name}": value for name, value in state.items()}
-    tensors = {name: value.detach().cpu().clone().contiguous() for name, value in tensors.items()}
+    tensors = _plain(tensors)
     written = json.dumps(curve)
     write_bytes(path, save(tensors, {"curve": written, "checksum": _checksum(tensors, written)}))
+
+
+def save_weights(path: Path, model: torch.nn.Module) -> None:
+    write_bytes(path, save(_plain(model.state_dict())))
 
 
 def load_checkpoint(
@@ -46,6 +50,10 @@ def load_checkpoint(
     optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
     curve: list[Point] = json.loads(metadata["curve"])
     return curve
+
+
+def _plain(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    return {name: value.detach().cpu().clone().contiguous() for name, value in tensors.items()}
 
 
 def _checksum(tensors: Mapping[str, torch.Tensor], curve: str) -> str:

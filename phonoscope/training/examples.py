@@ -1,5 +1,6 @@
 """What is trained on, and how. Nothing here imports torch."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from ..arrays import Floats
 
 BLANK = 0  # also "no letter"; symbols count from 1
+CHECKPOINTS = 20
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,17 @@ class Recipe:
     learning_rate: float
     seed: int
     augment: bool = False
+    weight_decay: float = 0.01
+    decays_by_root: bool = False  # the learning rate, as 1 / sqrt(step); otherwise in a line to 0
+    keeps_history: bool = False  # the weights of every checkpoint, and not only of the last
+
+
+def checkpoint_steps(steps: int) -> list[int]:
+    return [math.ceil(steps * part / CHECKPOINTS) for part in range(1, CHECKPOINTS + 1)]
+
+
+def weights_at(checkpoint: Path, step: int) -> Path:
+    return checkpoint.with_suffix(f".{step}.safetensors")
 
 
 def batches_by_length(

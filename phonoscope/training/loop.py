@@ -10,10 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from .batch import Batch
-from .checkpoints import Point, load_checkpoint, save_checkpoint
-from .examples import Example, Recipe, batches_by_length
+from .checkpoints import Point, load_checkpoint, save_checkpoint, save_weights
+from .examples import Example, Recipe, batches_by_length, checkpoint_steps, weights_at
 
-_CHECKPOINTS = 20
 _WARM_UP = 0.1  # of the steps; without it a Transformer can stay in CTC's all-blank output
 _MAX_GRADIENT_NORM = 1.0
 
@@ -30,17 +29,17 @@ def train(
     """The trained model, and its learning curve: the step, the loss and what `evaluate` gives."""
     torch.manual_seed(recipe.seed)
     model = make_model().to(device)
-    optimiser = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), fused=device != "mps")
+    optimiser = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=device != "mps")
     curve = load_checkpoint(checkpoint, model, optimiser)
     done = int(curve[-1]["step"]) if curve else 0
-    stops = {math.ceil(recipe.steps * part / _CHECKPOINTS) for part in range(1, _CHECKPOINTS + 1)}
+    stops = checkpoint_steps(recipe.steps)
     losses = []
     for step, indices in islice(
         enumerate(_endless_batches(examples, recipe), start=1), done, recipe.steps
     ):
         # Every draw follows from the seed and the step, so no generator's state need be saved.
         torch.manual_seed(int(np.random.SeedSequence([recipe.seed, step]).generate_state(1)[0]))
-        optimiser.param_groups[0]["lr"] = recipe.learning_rate * _schedule(step / recipe.steps)
+        optimiser.param_groups[0]["lr"] = recipe.learning_rate * _schedule(recipe, step)
         loss = loss_of(
             model.train(), Batch.of([examples[i] for i in indices], device, recipe.augment)
         )
@@ -56,6 +55,8 @@ def train(
                 {"step": step, "training_loss": float(torch.stack(losses).mean()), **scores}
             )
             losses = []
+            if recipe.keeps_history:
+                save_weights(weights_at(checkpoint, step), model)
             save_checkpoint(checkpoint, model, optimiser, curve)
     return model.eval(), curve
 
@@ -68,6 +69,8 @@ def _endless_batches(examples: Sequence[Example], recipe: Recipe) -> Iterator[li
         )
 
 
-def _schedule(progress: float) -> float:
-    """Up in a line, then down in a line."""
+def _schedule(recipe: Recipe, step: int) -> float:
+    progress = step / recipe.steps
+    if recipe.decays_by_root:
+        return min(progress / _WARM_UP, math.sqrt(_WARM_UP / progress))
     return min(progress / _WARM_UP, (1.01 - progress) / (1.01 - _WARM_UP))

@@ -1,0 +1,1 @@
+"""Loss landscapes of transducers trained here, and of pretrained CTC models."""

@@ -1,0 +1,41 @@
+"""The eight encoders, and the sizes at which they are trained. Nothing here imports torch."""
+
+from dataclasses import dataclass
+from itertools import product
+
+VARIANTS = [
+    "-".join(parts)
+    for parts in product(("deep", "shallow"), ("separable", "lowrank"), ("spectral", "wave"))
+]
+
+
+@dataclass(frozen=True)
+class Variant:
+    is_deep: bool
+    is_low_rank: bool
+    hears_waves: bool
+
+    @classmethod
+    def named(cls, name: str) -> "Variant":
+        depth, convolution, hearing = name.split("-")
+        return cls(depth == "deep", convolution == "lowrank", hearing == "wave")
+
+
+@dataclass(frozen=True)
+class Size:
+    channels: tuple[int, ...]  # of C0, each block, and the last module
+    halvings: tuple[int, ...]  # which of those have a stride of 2
+    predictor: int
+    joint: int
+    dropout: float
+    steps: int
+    batch_frames: int
+    learning_rate: float
+
+
+SIZES = {
+    "small": Size((96, 96, 96, 128, 128, 160), (0, 1, 2), 64, 128, 0.1, 3000, 4000, 4e-3),
+    "paper": Size(
+        (128,) * 11 + (256,) * 11 + (320,), (3, 7, 14), 640, 640, 0.0, 150_000, 20_000, 2.5e-3
+    ),
+}

@@ -1,46 +1,15 @@
 """The orthography study."""
 
-from phonoscope.corpora.layout import corpus_files
 from phonoscope.orthography import grid, targets
-from phonoscope.pipeline.step import Source, Step
+from phonoscope.pipeline.step import Step
 from phonoscope.study.settings import OrthographySettings
-from phonoscope.training import utterances
 
 _GROUP = "orthography"
-
-
-def sources(settings: OrthographySettings) -> list[Source]:
-    return [
-        Source(
-            "training_corpora",
-            "The audio and transcripts of the corpora.",
-            lambda study: [path for each in settings.folders for path in corpus_files(study, each)],
-        )
-    ]
 
 
 def steps(settings: OrthographySettings, seed: int) -> list[Step]:
     language = {"noise": settings.noise, "seed": seed}
     return [
-        Step(
-            "transcribed_utterances",
-            "One row for each utterance of the real corpora, usable or not.",
-            utterances.transcribed_utterances,
-            needs=("training_corpora",),
-            settings={"folders": settings.folders, "seed": seed},
-            group=_GROUP,
-        ),
-        Step(
-            "utterance_features",
-            "One row for each usable utterance: where its MFCCs are stored.",
-            utterances.utterance_features,
-            needs=("transcribed_utterances",),
-            group=_GROUP,
-            columns={
-                "file": "The Arrow file, relative to the study.",
-                "frames": "One every 10 ms.",
-            },
-        ),
         Step(
             "orthography_targets",
             "One row for each corpus, rule and utterance: how it is spelled.",
@@ -62,7 +31,6 @@ def steps(settings: OrthographySettings, seed: int) -> list[Step]:
             settings={
                 "grid": settings.model_dump(include={"architectures", "losses", "seeds"}),
                 "steps": settings.steps,
-                "device": settings.device,
                 **language,
             },
             group=_GROUP,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from phonoscope.figures import landscape_study
 from phonoscope.figures.orthography_study import orthography_figures
 from phonoscope.figures.pair_study import (
     pair_figures,
@@ -11,13 +12,14 @@ from phonoscope.figures.pair_study import (
 )
 from phonoscope.figures.probing_study import probing_figures
 from phonoscope.pipeline.step import Step
+from phonoscope.report.landscape_section import landscape_section
 from phonoscope.report.orthography_section import orthography_section
 from phonoscope.report.page import SectionMaker, report
 from phonoscope.report.pair_section import pair_section
 from phonoscope.report.probing_section import probing_section
 from phonoscope.study.settings import Settings
 
-NAMES = ("pair_figures", "probing_figures", "orthography_figures", "report")
+NAMES = ("pair_figures", "probing_figures", "orthography_figures", "landscape_figures", "report")
 _PAIRS_DRAWN = (
     "layer_correlations", "pooled_correlations", "binned_curves", "reference_summary", "abx_error",
     "layer_cka",
@@ -63,6 +65,14 @@ def steps(settings: Settings, tables: Sequence[Step]) -> list[Step]:
             ),
         )
         made.append((step, orthography_section))
+    if settings.landscapes:
+        step = figures(
+            "landscape_figures",
+            "One row for each figure of the loss-landscape study, in report/figures.",
+            landscape_study.landscape_figures,
+            needs=("warehouse", *landscape_study.DRAWN),
+        )
+        made.append((step, landscape_section))
     marts = [step.name for step in tables if step.group in {"marts", "study_sql"}]
     page = Step(
         "report",

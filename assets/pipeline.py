@@ -10,12 +10,22 @@ from phonoscope.study.folder import Study
 from phonoscope.warehouse.assembling import warehouse
 from phonoscope.warehouse.provenance import library_versions, provenance
 
-from . import discovery, models, orthography, outputs, pair_analyses, pairs, probing
+from . import (
+    discovery,
+    landscapes,
+    models,
+    orthography,
+    outputs,
+    pair_analyses,
+    pairs,
+    probing,
+    training,
+)
 
 
 def has_pair_study(study: Study) -> bool:
     """Also when nothing else is configured, so that an empty study asks for recordings."""
-    if not (study.settings.probing or study.settings.orthography):
+    if not (study.settings.probing or study.settings.orthography or study.settings.landscapes):
         return True
     audio = audio_files(study, "recordings") or audio_files(study, "readings")
     return bool(audio) or study.entry(LISTING_FILE).exists()
@@ -37,9 +47,14 @@ def pipeline_of(study: Study) -> Pipeline:
     if uses_models := bool(tables):
         sources += models.SOURCES
         tables += models.steps(settings)
+    if settings.orthography or settings.landscapes:
+        sources += training.sources(settings)
+        tables += training.steps(settings)
     if settings.orthography:
-        sources += orthography.sources(settings.orthography)
         tables += orthography.steps(settings.orthography, settings.seed)
+    if settings.landscapes:
+        sources += landscapes.sources(settings.landscapes)
+        tables += landscapes.steps(settings.landscapes, settings.seed)
     tables.append(_provenance(study, uses_models))
     reserved = ["check_results", "warehouse", *outputs.NAMES, *(each.name for each in sources)]
     tables += discovery.sql_steps(study, [step.name for step in tables], reserved)
@@ -77,7 +92,9 @@ def _provenance(study: Study, uses_models: bool) -> Step:
         provenance,
         needs=("models",) if uses_models else (),
         settings={
-            "settings": study.settings.model_dump(exclude={"sensor", "schedule"}),
+            "settings": study.settings.model_dump(
+                exclude={"sensor": True, "schedule": True, "compute": {"scheduler"}}
+            ),
             "libraries": library_versions(),
         },
         group="inputs",

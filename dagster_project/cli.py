@@ -159,6 +159,6 @@ def main() -> None:
         )
         sys.exit(1)
     finally:
-        if sidecar := sys.modules.get("phonoscope.pipeline.sidecar"):
+        if sidecar := sys.modules.get("phonoscope.compute.sidecar"):
             sidecar.stop()
         gc.freeze()  # or Python spends seconds at exit collecting torch's modules

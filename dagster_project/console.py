@@ -50,6 +50,15 @@ _RESULTS = {
         """,
         ".1f",
     ),
+    "variant_results": (
+        "Word error rate, and the shape of the loss landscape",
+        """
+        select variant, wer, sharpness, roughness, top_eigenvalue as eigenvalue
+        from variant_results
+        order by is_pretrained, variant
+        """,
+        ".2f",
+    ),
 }
 # By table: what is left out, and the column that names it.
 _LEFT_OUT = {

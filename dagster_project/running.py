@@ -15,7 +15,7 @@ def run_study(study: Study, listener: Listener | None = None) -> Build:
         build = fresh_build(study)
         build.listener = listener
         if not build.is_intact():
-            from phonoscope.pipeline.sidecar import import_library
+            from phonoscope.compute.sidecar import import_library
 
             build.makes_everything = True
             # On the other core, one after the other, while this process imports Dagster and torch.

@@ -1,3 +1,4 @@
+import os
 import shutil
 from itertools import product
 from pathlib import Path
@@ -7,6 +8,9 @@ from builders import all_tables, configure, make, save_checkpoint, write_study
 
 from phonoscope.dagster_project.running import run_study
 from phonoscope.study.folder import Study
+
+# Tests run side by side, where threads that spin while they wait cost more than they gain.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 def pytest_addoption(parser):

@@ -31,7 +31,6 @@ ONE_RUN = {
     "architectures": ["lstm"],
     "losses": ["ctc"],
     "seeds": [0],
-    "device": "cpu",
 }
 
 
@@ -156,16 +155,16 @@ def test_a_killed_run_resumes_to_the_same_result(tmp_path, synthetic_speech):
     for root in (killed, whole):
         configure(root, ["unused"], orthography=grid)
     with subprocess.Popen([COMMAND, "run", killed], stderr=subprocess.DEVNULL) as process:
-        while len(list(killed.glob(".phonoscope/cache/training/*.safetensors"))) < 2:
+        while len(list(killed.glob(".phonoscope/cache/training/*/*.safetensors"))) < 2:
             assert process.poll() is None
             time.sleep(0.02)
         process.kill()
-    assert not list(killed.glob(".phonoscope/cache/training/*.json"))
+    assert not list(killed.glob(".phonoscope/cache/training/*/*.json"))
     assert table(killed, "training_runs").equals(table(whole, "training_runs"))
     weights = [
         [
             p.read_bytes()[-10_000:]
-            for p in sorted(r.glob(".phonoscope/cache/training/*.safetensors"))
+            for p in sorted(r.glob(".phonoscope/cache/training/*/*.safetensors"))
         ]
         for r in (killed, whole)
     ]

@@ -19,9 +19,10 @@ _TORCH_WEIGHTS = ("pytorch_model.bin", "pytorch_model-*-of-*.bin")
 
 class UnloadableModelError(UsageError):
     def __init__(self, model: str, problem: str) -> None:
-        super().__init__(
-            f"Cannot load the model '{model}' (`models` in phonoscope.toml): {problem}"
-        )
+        super().__init__(model, problem)  # as they are, so that a worker can send it back
+
+    def __str__(self) -> str:
+        return "Cannot load the model '{}' that phonoscope.toml names: {}".format(*self.args)
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,8 @@ class Encoder(Protocol):
         ...
 
 
-def at_level(samples: Floats, traits: Traits) -> Floats:
+def at_level(samples: Floats, normalises: bool) -> Floats:
     """Scaled to one standard deviation, so that a recording's gain cannot change a result."""
-    level = 1.0 if traits.normalises else SPEECH_LEVEL
+    level = 1.0 if normalises else SPEECH_LEVEL
     precise = samples.astype(np.float64)
     return np.asarray(precise * (level / precise.std()), dtype=np.float32)

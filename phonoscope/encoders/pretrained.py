@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -27,10 +29,17 @@ _FAMILIES: dict[str, tuple[str, str, type[PackedEncoder] | type[UnpackedEncoder]
 
 
 def load_pretrained(checkpoint: Checkpoint) -> Encoder:
+    with loading(checkpoint):
+        return _load(checkpoint)
+
+
+@contextmanager
+def loading(checkpoint: Checkpoint) -> Iterator[None]:
+    """Keep transformers quiet, and turn whatever goes wrong into one message."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return _load(checkpoint)
+        yield
     except UnloadableModelError:
         raise
     except Exception as error:  # transformers, safetensors and torch each raise their own
@@ -58,7 +67,7 @@ def _load(checkpoint: Checkpoint) -> Encoder:
     if checkpoint.untrained_seed is not None:
         model = _untrained(checkpoint, getattr(transformers, f"{prefix}Model"))
     else:
-        model = _trained(
+        model = with_all_weights(
             checkpoint, getattr(transformers, prefix + ("ForCTC" if has_head else "Model"))
         )
     model.eval().requires_grad_(False)  # in training mode, LayerDrop would drop layers
@@ -84,12 +93,13 @@ def _untrained(checkpoint: Checkpoint, model_class: Any) -> Any:
         return model_class(config).float()
 
 
-def _trained(checkpoint: Checkpoint, model_class: Any) -> Any:
+def with_all_weights(checkpoint: Checkpoint, model_class: Any) -> Any:
     model, report = model_class.from_pretrained(
         checkpoint.folder,
         dtype=torch.float32,
         attn_implementation=_attention(model_class),
         output_loading_info=True,
+        trust_remote_code=False,
     )
     if missing := sorted(key for key in report["missing_keys"] if not _UNUSED.search(key)):
         raise UnloadableModelError(

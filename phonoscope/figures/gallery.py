@@ -29,6 +29,7 @@ class Plot:
     data: pl.DataFrame
     options: tuple[object, ...] = ()
     is_main: bool = False  # shown in the report without unfolding
+    suffixes: tuple[str, ...] = SUFFIXES
 
     @cached_property
     def key(self) -> str:
@@ -87,19 +88,19 @@ def write_figures(job: Job, plots: Sequence[Plot]) -> pl.DataFrame:
         if len(aside) < 2 or (len(aside) + len(due) < _FEW and "matplotlib" not in sys.modules):
             aside[_draw_aside(job, plot)] = plot
         else:
-            save(plot, render_plot(plot.drawing, (plot.data, *plot.options)))
+            save(plot, render_plot(plot.drawing, (plot.data, *plot.options), plot.suffixes))
     for future, plot in aside.items():
         save(plot, future.result())
     outputs.close()
 
-    pictures = [job.study.relative(_paths(job, plot)["png"]) for plot in plots]
-    job.receipt.pictures = pictures[:_SHOWN_IN_UI]
+    pictures = [job.study.relative(_paths(job, plot)[plot.suffixes[0]]) for plot in plots]
+    job.receipt.pictures = [each for each in pictures if each.endswith("png")][:_SHOWN_IN_UI]
     captions, are_main = [plot.caption for plot in plots], [plot.is_main for plot in plots]
     return pl.DataFrame({"path": pictures, "caption": captions, "is_main": are_main})
 
 
 def _paths(job: Job, plot: Plot) -> dict[str, Path]:
-    return {end: job.study.report / "figures" / f"{plot.stem}.{end}" for end in SUFFIXES}
+    return {end: job.study.report / "figures" / f"{plot.stem}.{end}" for end in plot.suffixes}
 
 
 def _due(job: Job, outputs: Outputs, plots: Iterable[Plot]) -> Iterator[Plot]:
@@ -110,5 +111,5 @@ def _due(job: Job, outputs: Outputs, plots: Iterable[Plot]) -> Iterator[Plot]:
 
 def _draw_aside(job: Job, plot: Plot) -> Future[dict[str, bytes]]:
     return job.build.run_aside(
-        render_plot, plot.drawing, (plot.data, *plot.options), lane="figures"
+        render_plot, plot.drawing, (plot.data, *plot.options), plot.suffixes, lane="figures"
     )

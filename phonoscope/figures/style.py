@@ -7,10 +7,12 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from PIL import Image
 
 # Okabe and Ito's colours, which stay apart under colour blindness; dashes do the same in print.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", "-.", ":")
+_FRAME_MS = 900
 PAGE_WIDTH_IN = 6.9
 _STYLE: dict[Any, object] = {
     "font.size": 8,
@@ -39,15 +41,17 @@ def dashes(index: int) -> str:
 
 
 def render(
-    draw: Callable[..., Figure], arguments: Sequence[object], suffixes: Sequence[str]
+    draw: Callable[..., Figure | list[Figure]], arguments: Sequence[object], suffixes: Sequence[str]
 ) -> dict[str, bytes]:
-    """The figure as a file for each suffix."""
+    """The figure as a file for each suffix; a list of figures as an animation."""
     files = {}
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()  # not the user's matplotlibrc
         matplotlib.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = draw(*arguments)
+        if isinstance(figure, list):
+            return {"gif": _animation(figure)}
         for suffix in suffixes:
             metadata = {"CreationDate": None} if suffix == "pdf" else None
             buffer = io.BytesIO()
@@ -55,3 +59,13 @@ def render(
             files[suffix] = buffer.getvalue()
             figure.set_layout_engine("none")  # it is laid out now
     return files
+
+
+def _animation(figures: list[Figure]) -> bytes:
+    frames = []
+    for figure in figures:
+        figure.savefig(frame := io.BytesIO(), format="png")
+        frames.append(Image.open(frame).convert("RGB"))
+    film = io.BytesIO()
+    frames[0].save(film, "gif", save_all=True, append_images=frames[1:], duration=_FRAME_MS, loop=0)
+    return film.getvalue()

@@ -7,11 +7,13 @@ convolutions are fastest. Outside training, padding changes no output.
 import torch
 from torch import Tensor, nn
 
-from ..audio.spectra import WINDOW
+from ..audio.spectra import RATE_HZ, WINDOW
 from ..training.batch import augmented, inside
+from ..training.examples import HOP
 from .variants import Size, Variant
 
-BANDS, HOP = 80, 160
+BANDS = 80
+_FILTER_GAIN = 4  # Adam's steps are of one size, and would soon blur weaker filters
 _KERNEL = 5
 _MODULES_IN_A_BLOCK = 5
 
@@ -82,8 +84,8 @@ class _Block(nn.Module):
         states = inputs
         for module in self.stack:
             states = nn.functional.silu(module(states, mask))
-        states = self.excite(states, mask[..., :: self.stride])
-        return states if self.residual is None else states + self.residual(inputs, mask)
+        excited: Tensor = self.excite(states, mask[..., :: self.stride])
+        return excited if self.residual is None else excited + self.residual(inputs, mask)
 
 
 class _Filters(nn.Module):
@@ -92,10 +94,16 @@ class _Filters(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.convolution = nn.Conv1d(1, BANDS, WINDOW, HOP, padding=(WINDOW - HOP) // 2)
+        # Band-pass at first, evenly in mel: from noise, an hour of speech teaches them nothing.
+        centres_hz = 700 * (
+            (1 + RATE_HZ / 2 / 700) ** ((torch.arange(BANDS) + 1) / (BANDS + 1)) - 1
+        )
+        waves = torch.cos(2 * torch.pi * centres_hz[:, None] * torch.arange(WINDOW) / RATE_HZ)
+        self.convolution.weight.data = (_FILTER_GAIN * torch.hann_window(WINDOW) * waves)[:, None]
 
     def forward(self, hops: Tensor, lengths: Tensor) -> Tensor:
         bands = self.convolution(hops.flatten(1)[:, None]).transpose(1, 2)
-        levels = torch.log(bands.square() + 0.01)
+        levels = torch.log(bands.square() + 0.1)
         weights = (inside(lengths, hops.shape[1]) / lengths[:, None])[..., None]
         centred: Tensor = levels - (levels * weights).sum(1, keepdim=True)
         return centred * torch.rsqrt((centred.square() * weights).sum(1, keepdim=True) + 1e-6)
@@ -108,7 +116,9 @@ class ContextNet(nn.Module):
         widths, last = (BANDS, *size.channels), len(size.channels) - 1
         self.strides = [2 if index in size.halvings else 1 for index in range(last + 1)]
         self.blocks = nn.ModuleList(
-            (_Module if index in (0, last) else _Block)(variant, *widths[index : index + 2], stride)
+            (_Module if index in (0, last) else _Block)(
+                variant, widths[index], widths[index + 1], stride
+            )
             for index, stride in enumerate(self.strides)
         )
         self.dropout = nn.Dropout(size.dropout)

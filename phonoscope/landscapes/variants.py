@@ -7,6 +7,7 @@ VARIANTS = [
     "-".join(parts)
     for parts in product(("deep", "shallow"), ("separable", "lowrank"), ("spectral", "wave"))
 ]
+FIGURE_2 = "deep-lowrank-spectral"  # whose training the paper follows
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Variant:
     def named(cls, name: str) -> "Variant":
         depth, convolution, hearing = name.split("-")
         return cls(depth == "deep", convolution == "lowrank", hearing == "wave")
+
+    @property
+    def features(self) -> str:
+        return "wave" if self.hears_waves else "log-mel"
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Size:
 
 
 SIZES = {
-    "small": Size((96, 96, 96, 128, 128, 160), (0, 1, 2), 64, 128, 0.1, 3000, 4000, 4e-3),
+    "small": Size((96, 96, 96, 128, 128, 160), (0, 1, 2), 32, 128, 0.1, 2000, 4000, 8e-3),
     "paper": Size(
         (128,) * 11 + (256,) * 11 + (320,), (3, 7, 14), 640, 640, 0.0, 150_000, 20_000, 2.5e-3
     ),

@@ -5,19 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import torch
 from torch import nn
 
-from ..training.batch import Batch
-from ..training.examples import Example, Recipe, batches_by_length
+from ..training.batch import Batch, transcribe_all
+from ..training.examples import Example, Recipe, watched
 from ..training.loop import train
 from ..training.scoring import error_rate
 from . import losses
 from .networks import Recogniser
 from .rules import ctc_frames
 from .sizes import Size
-
-_CURVE_EXAMPLES = 60
 
 
 @dataclass(frozen=True)
@@ -39,17 +36,14 @@ class Experiment:
             training, test = (
                 [losses.with_room(e, stride) for e in side] for side in (self.training, self.test)
             )
-        # The curve only looks on: the last step's weights are the result, whatever it shows.
-        watched = test[:: max(1, len(test) // _CURVE_EXAMPLES)]
+        few = watched(test)
         model, curve = train(
             partial(
                 Recogniser, self.architecture, self.size, test[0].features().shape[1], self.symbols
             ),
             losses.ctc_loss if self.loss == "ctc" else losses.frame_loss,
             lambda model: {
-                "cer": error_rate(
-                    [e.target for e in watched], self._transcribe(model, watched, device)
-                )
+                "cer": error_rate([e.target for e in few], self._transcribe(model, few, device))
             },
             training,
             self.recipe,
@@ -64,16 +58,13 @@ class Experiment:
             "hypotheses": self._transcribe(model, test, device),
         }
 
-    @torch.no_grad()
     def _transcribe(
         self, model: nn.Module, examples: Sequence[Example], device: str
     ) -> list[list[int]]:
         decode = losses.ctc_decode if self.loss == "ctc" else losses.frame_decode
-        found = {}
-        for indices in batches_by_length([e.frames for e in examples], self.recipe.batch_frames):
-            batch = Batch.of([examples[i] for i in indices], device)
-            for index, logits, frames in zip(
-                indices, *model(batch.features, batch.lengths), strict=True
-            ):
-                found[index] = decode(logits[:frames], examples[index])
-        return [found[index] for index in range(len(examples))]
+
+        def transcribe(batch: Batch) -> list[list[int]]:
+            outputs = zip(batch.examples, *model(batch.features, batch.lengths), strict=True)
+            return [decode(logits[:frames], example) for example, logits, frames in outputs]
+
+        return transcribe_all(transcribe, examples, self.recipe.batch_frames, device)

@@ -25,11 +25,11 @@ RUN = ["corpus", "rule", "architecture", "loss", "seed"]
 
 
 def training_runs(
-    job: Job, grid: dict[str, Any], steps: int | None, noise: float, seed: int, device: str
+    job: Job, grid: dict[str, Any], steps: int | None, noise: float, seed: int
 ) -> pl.DataFrame:
     runs: dict[str, tuple[int, Callable[[], Run]]] = {}
     labels = []
-    files = dict(job.table("utterance_features")["path", "file"].rows())
+    files = dict(job.table("utterance_features").filter(features="mfcc")["path", "file"].rows())
     for (corpus, rule), rows in job.table("orthography_targets").group_by(
         "corpus", "rule", maintain_order=True
     ):
@@ -57,7 +57,7 @@ def training_runs(
                 partial(_experiment, job, rows, symbols, size, choice, noise, seed),
             )
             labels.append((key, symbols, dict(zip(RUN, (corpus, rule, *choice), strict=True))))
-    results = results_of(job, runs, device)
+    results = results_of(job, runs)
     return pl.DataFrame(
         [
             {
@@ -90,7 +90,9 @@ def _experiment(
     is_invented = rows["corpus"][0] == INVENTED_CORPUS
     stored = {
         path: (file, frames)
-        for path, file, frames in job.table("utterance_features")["path", "file", "frames"].rows()
+        for path, file, frames in job.table("utterance_features")
+        .filter(features="mfcc")["path", "file", "frames"]
+        .rows()
     }
 
     def example(utterance: str, spelled: list[str]) -> Example:

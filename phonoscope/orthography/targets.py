@@ -57,7 +57,7 @@ def _invented(noise: float, seed: int) -> pl.DataFrame:
 
 
 def _spoken(job: Job, corpus: str) -> pl.DataFrame:
-    features = job.table("utterance_features").filter(corpus=corpus)
+    features = job.table("utterance_features").filter(corpus=corpus, features="mfcc")
     rows = features.join(
         job.table("transcribed_utterances"), ["corpus", "path"], maintain_order="left"
     )

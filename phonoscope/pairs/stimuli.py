@@ -42,16 +42,18 @@ class ClipMaker:
         traits = self.traits
         word = self.reader.read(stimulus.word, traits.model_rate_hz) * np.float32(gain)
         if stimulus.carrier is None:
-            return Clip(at_level(word, traits))
+            return Clip(at_level(word, traits.normalises))
         if stimulus.carrier not in self._carriers:
             self._carriers = {
                 stimulus.carrier: self.reader.read(stimulus.carrier, traits.model_rate_hz)
             }
         carrier = self._carriers[stimulus.carrier]
         if stimulus.keep_carrier_ratio:
-            joined = at_level(np.concatenate([carrier * np.float32(gain), word]), traits)
+            joined = at_level(np.concatenate([carrier * np.float32(gain), word]), traits.normalises)
         else:
-            joined = np.concatenate([at_level(carrier, traits), at_level(word, traits)])
+            joined = np.concatenate(
+                [at_level(carrier, traits.normalises), at_level(word, traits.normalises)]
+            )
         # Zeros in front, so that the word starts exactly on a frame.
         padding = -len(carrier) % traits.hop_samples
         return Clip(np.pad(joined, (padding, 0)), (padding + len(carrier)) // traits.hop_samples)

@@ -66,7 +66,7 @@ class Build:
     def run_aside(
         self, task: Callable[..., Result], *arguments: object, lane: str = "checks"
     ) -> Future[Result]:
-        from .sidecar import sidecar
+        from ..compute.sidecar import sidecar
 
         future: Future[Result] = sidecar(lane).submit(task, *arguments)
         return future

@@ -51,7 +51,7 @@ class _Window:
 
         return Wanted(
             span.duration_s,
-            lambda: Clip(at_level(reader.read(span, traits.model_rate_hz), traits)),
+            lambda: Clip(at_level(reader.read(span, traits.model_rate_hz), traits.normalises)),
             pool,
         )
 

@@ -20,7 +20,7 @@ _COLUMN_ARGUMENTS = ("column", "column_A", "column_B")
 _IDENTIFYING = {
     "model", "speaker", "carrier", "measure", "word", "take", "word_a", "word_b", "condition",
     "layer", "path", "unit", "probe", "task", "target",
-    "corpus", "rule", "architecture", "loss", "seed",
+    "corpus", "rule", "architecture", "loss", "seed", "variant", "checkpoint", "plane",
 }  # fmt: skip
 
 

@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from ..errors import UsageError, first_offenders, nearest
+from ..landscapes.variants import FIGURE_2, VARIANTS
 from .text import read_text
 
 DEFAULT_MODEL = "facebook/wav2vec2-base-960h"
@@ -92,6 +93,7 @@ class ProbingSettings(Section):
     clustered: list[str] = ["stop", "closure", "fricative", "affricate"]
 
 
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -129,14 +131,60 @@ class OrthographySettings(Section):
     rates: RuleRates = RuleRates()
     architectures: Several[Literal["lstm", "transformer"]] = ["lstm", "transformer"]
     losses: Several[Literal["ctc", "frame"]] = ["ctc", "frame"]
-    seeds: Several[Annotated[int, Field(ge=0, lt=2**32)]] = [0, 1, 2]
+    seeds: Several[Seed] = [0, 1, 2]
     steps: int | None = Field(default=None, ge=1)
     noise: float = Field(default=0.5, ge=0)
-    device: Literal["auto", "cpu", "cuda"] = "auto"
 
     @property
     def folders(self) -> list[str]:
         return [each for each in self.corpus if each != INVENTED_CORPUS]
+
+
+def _variant(name: str) -> str:
+    if name not in VARIANTS:
+        raise ValueError(f"'{name}' is no variant. {nearest(name, VARIANTS)}")
+    return name
+
+
+Variants = Annotated[list[Annotated[str, AfterValidator(_variant)]], AfterValidator(_distinct)]
+
+
+class LandscapeSettings(Section):
+    corpus: str
+    ctc_models: Annotated[list[str], AfterValidator(_distinct)] = []
+    part: str = "encoder"
+    variants: Variants = Field(
+        default_factory=lambda given: [] if given.get("ctc_models") else VARIANTS
+    )
+    size: Literal["small", "paper"] = "small"
+    steps: int | None = Field(default=None, ge=20)
+    seeds: Several[Seed] = [0]
+    evolution: Variants = Field(
+        default_factory=lambda given: [v for v in given.get("variants", ()) if v == FIGURE_2]
+    )
+    checkpoints: Several[Annotated[int, Field(ge=5, le=100, multiple_of=5)]] = [5, 20, 50, 100]
+    points: int = Field(default=9, ge=3, le=101)
+    span: float = Field(default=1.0, gt=0, le=100)
+    planes: int = Field(default=2, ge=1, le=100)
+    utterances: int | None = Field(default=None, ge=1)
+    hessian: bool = True
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.points % 2 == 0:
+            raise ValueError("points must be odd, so that the grid has a centre")
+        if not self.variants and not self.ctc_models:
+            raise ValueError("name at least one of the variants, or one of ctc_models")
+        if absent := [name for name in self.evolution if name not in self.variants]:
+            raise ValueError(f"evolution names '{absent[0]}', which is not among the variants")
+        _distinct([*self.variants, *self.ctc_models])
+        return self
+
+
+class ComputeSettings(Section):
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    precision: Literal["float32", "bfloat16"] = "float32"
+    scheduler: str | None = Field(default=None, min_length=1)
 
 
 class SensorSettings(Section):
@@ -157,18 +205,35 @@ class ScheduleSettings(Section):
 
 class Settings(Section):
     models: Several[str] = [DEFAULT_MODEL]
-    seed: int = Field(default=0, ge=0, lt=2**32)
+    seed: Seed = 0
     pairs: PairSettings = PairSettings()
     probing: ProbingSettings | None = None
     orthography: OrthographySettings | None = None
+    landscapes: LandscapeSettings | None = None
+    compute: ComputeSettings = ComputeSettings()
     sensor: SensorSettings = SensorSettings()
     schedule: ScheduleSettings | None = None
+
+    @property
+    def transcribed_corpora(self) -> list[str]:
+        folders = self.orthography.folders if self.orthography else []
+        landscapes = [self.landscapes.corpus] if self.landscapes else []
+        return list({Path(folder): folder for folder in folders + landscapes}.values())
+
+    @model_validator(mode="after")
+    def _corpora_differ_in_name(self) -> Self:
+        names = [Path(folder).name for folder in self.transcribed_corpora]
+        if len(set(names)) < len(names):
+            raise ValueError(f"two corpus folders are named '{names[-1]}'; rename one")
+        return self
 
 
 _SECTIONS: dict[str, type[Section]] = {
     "pairs": PairSettings,
     "probing": ProbingSettings,
     "orthography": OrthographySettings,
+    "landscapes": LandscapeSettings,
+    "compute": ComputeSettings,
     "sensor": SensorSettings,
     "schedule": ScheduleSettings,
 }
@@ -195,5 +260,6 @@ def read_settings(path: Path) -> Settings:
             f"{'.'.join(map(str, problem['loc'])) or 'top level'}: "
             + problem["msg"].removeprefix("Value error, ")
             for problem in error.errors()
+            if problem["type"] != "default_factory_not_called"
         ]
         raise UsageError(f"{path} has wrong settings:{first_offenders(problems)}") from None

@@ -1,13 +1,13 @@
 """Examples as padded tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from .examples import Example
+from .examples import Example, batches_by_length
 
 _TIME_MASKS_PER_FRAME, _LONGEST_TIME_MASK = 0.01, 12
 _BANDS, _BAND_MASK_SHARE = 13, 0.1
@@ -25,6 +25,21 @@ class Batch:
         padded = pad_sequence(features, batch_first=True).to(device)
         lengths = torch.tensor([len(each) for each in features], device=device)
         return cls(examples, augmented(padded, lengths) if augment else padded, lengths)
+
+
+@torch.no_grad()
+def transcribe_all(
+    transcribe: Callable[[Batch], list[list[int]]],
+    examples: Sequence[Example],
+    batch_frames: int,
+    device: str,
+) -> list[list[int]]:
+    """In the examples' order, though batched by length."""
+    found: dict[int, list[int]] = {}
+    for indices in batches_by_length([example.frames for example in examples], batch_frames):
+        written = transcribe(Batch.of([examples[i] for i in indices], device))
+        found.update(zip(indices, written, strict=True))
+    return [found[index] for index in range(len(examples))]
 
 
 def inside(lengths: Tensor, frames: int) -> Tensor:

@@ -11,6 +11,8 @@ from ..arrays import Floats
 
 BLANK = 0  # also "no letter"; symbols count from 1
 CHECKPOINTS = 20
+HOP = 160  # samples from one frame of speech to the next: 10 ms
+_CURVE_EXAMPLES = 60
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class Recipe:
     weight_decay: float = 0.01
     decays_by_root: bool = False  # the learning rate, as 1 / sqrt(step); otherwise in a line to 0
     keeps_history: bool = False  # the weights of every checkpoint, and not only of the last
+
+
+def watched(test: Sequence[Example]) -> Sequence[Example]:
+    """Those behind a learning curve. It only looks on: the last step's weights are the result."""
+    return test[:: max(1, len(test) // _CURVE_EXAMPLES)]
 
 
 def checkpoint_steps(steps: int) -> list[int]:

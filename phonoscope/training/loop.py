@@ -29,7 +29,12 @@ def train(
     """The trained model, and its learning curve: the step, the loss and what `evaluate` gives."""
     torch.manual_seed(recipe.seed)
     model = make_model().to(device)
-    optimiser = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=device != "mps")
+    optimiser = torch.optim.AdamW(
+        model.parameters(),
+        betas=(0.9, 0.98),
+        weight_decay=recipe.weight_decay,
+        fused=device != "mps",
+    )
     curve = load_checkpoint(checkpoint, model, optimiser)
     done = int(curve[-1]["step"]) if curve else 0
     stops = checkpoint_steps(recipe.steps)

@@ -2,81 +2,79 @@
 
 import json
 from collections.abc import Callable, Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..errors import UsageError
+from ..compute.spreading import on_device, processes, spread
 from ..pipeline.job import Job
+from ..pipeline.receipt import has_hash
 from ..storage.files import read_record, write_record
+from ..storage.keys import file_hash
+from ..study.folder import Study
 
 # A run is called with its checkpoint's path and a device, in another process, and returns JSON.
 Run = Callable[[Path, str], Any]
 
 
-def results_of(
-    job: Job, runs: Mapping[str, tuple[int, Callable[[], Run]]], device: str
-) -> dict[str, Any]:
+def checkpoint_of(study: Study, key: str) -> Path:
+    return study.store / "cache" / "training" / key / "checkpoint.safetensors"
+
+
+def results_of(job: Job, runs: Mapping[str, tuple[int, Callable[[], Run]]]) -> dict[str, Any]:
     """By key. Each entry gives the run's number of steps, and makes the run when it is due."""
-    folder = job.study.store / "cache" / "training"
-    due = [key for key in runs if read_record(folder / f"{key}.json") is None]
+    checkpoints = {key: checkpoint_of(job.study, key) for key in runs}
+    due = {key: runs[key] for key in runs if not _is_finished(job, checkpoints[key])}
     job.count("trained", len(due))
     if due:
-        _train(job, {key: runs[key] for key in due}, folder, _chosen(device))
-    for key in runs:
-        job.keep(folder / f"{key}.json")
-        if (weights := folder / f"{key}.safetensors").exists():
-            job.keep(weights)
-    return {key: read_record(folder / f"{key}.json") for key in runs}
+        _train(job, due)
+    for checkpoint in checkpoints.values():
+        for path in (*_weights(checkpoint), _record(checkpoint)):
+            job.keep(path)
+    return {key: read_record(_record(path))["result"] for key, path in checkpoints.items()}
 
 
-def _chosen(device: str) -> str:
-    import torch
-
-    if device == "cuda" and not torch.cuda.is_available():
-        raise UsageError("phonoscope.toml: device is 'cuda', but torch finds no such GPU.")
-    return "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
+def _record(checkpoint: Path) -> Path:
+    return checkpoint.with_name("result.json")
 
 
-def _train(
-    job: Job, runs: Mapping[str, tuple[int, Callable[[], Run]]], folder: Path, device: str
-) -> None:
-    import torch
+def _weights(checkpoint: Path) -> list[Path]:
+    return sorted(checkpoint.parent.glob("*.safetensors"))
 
-    from ..pipeline.sidecar import process_pool
 
-    # One thread for each run, so that its result does not depend on the number of cores.
-    workers = min(len(runs), torch.get_num_threads() if device == "cpu" else 1)
+def _is_finished(job: Job, checkpoint: Path) -> bool:
+    """A run with a damaged file is cleared, and so starts afresh."""
+    if (record := read_record(_record(checkpoint))) is None:
+        return False
+    files = {checkpoint.with_name(name): written for name, written in record["files"].items()}
+    if all(job.is_untouched(path) or has_hash(path, written) for path, written in files.items()):
+        return True
+    for path in (*_weights(checkpoint), _record(checkpoint)):
+        path.unlink()
+    return False
+
+
+def _train(job: Job, runs: Mapping[str, tuple[int, Callable[[], Run]]]) -> None:
+    study, device = job.study, job.study.settings.compute.device
     advance = job.progress(sum(steps for steps, _ in runs.values()))
-    waiting, reported = list(runs)[::-1], dict.fromkeys(runs, 0)
-    running: dict[Future[Any], str] = {}
-    pool = process_pool(workers)
-    try:
-        while waiting or running:
-            while waiting and len(running) < workers:
-                key = waiting.pop()
-                running[
-                    pool.submit(_alone, runs[key][1](), folder / f"{key}.safetensors", device)
-                ] = key
-            done, _ = wait(running, timeout=2, return_when=FIRST_COMPLETED)
-            for key in running.values():
-                step = _step_of(folder / f"{key}.safetensors")
+    reported = dict.fromkeys(runs, 0)
+
+    def report() -> None:
+        for key, (steps, _) in runs.items():
+            if reported[key] < steps:
+                step = _step_of(checkpoint_of(study, key))
                 advance(step - reported[key])
                 reported[key] = step
-            for future in done:
-                write_record(folder / f"{running.pop(future)}.json", future.result())
-    finally:
-        pool.shutdown(kill_workers=True)
 
-
-def _alone(run: Run, checkpoint: Path, device: str) -> Any:
-    import torch
-
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    torch.backends.cudnn.allow_tf32 = False
-    return run(checkpoint, device)
+    tasks = (
+        (key, partial(on_device, partial(make(), checkpoint_of(study, key)), device))
+        for key, (_, make) in runs.items()
+    )
+    for key, result in spread(study, tasks, partial(processes, device), report):
+        checkpoint = checkpoint_of(study, key)
+        files = {path.name: file_hash(path) for path in _weights(checkpoint)}
+        write_record(_record(checkpoint), {"result": result, "files": files})
 
 
 def _step_of(checkpoint: Path) -> int:

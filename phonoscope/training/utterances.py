@@ -1,31 +1,18 @@
-"""The tables of transcribed utterances and their features."""
+"""The table of transcribed utterances."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from ..audio.spans import Span, SpanReader
-from ..audio.spectra import RATE_HZ, mfcc
 from ..corpora.layout import Corpus, corpus_folder, with_split
 from ..corpora.transcripts import normalised, read_transcripts
-from ..encoders.storing import activation_path, is_stored
 from ..errors import PhonoscopeError, first_offenders
 from ..pipeline.job import Job
 from ..recordings.candidate import Candidate
 from ..recordings.inspection import MEASURED, inspect
-from ..storage.activation_store import Encoding, read_encoding, write_encoding
-from ..storage.keys import key_of
 
-# Raise this whenever a change alters the features.
-_FEATURES_VERSION = 1
-_HOP = 160
 _TEST_SHARE = 0.1
 _LABELS = pl.Schema(dict.fromkeys(("corpus", "path", "speaker", "split", "text"), pl.String()))
-_FEATURES = pl.Schema(
-    {**dict.fromkeys(("corpus", "path", "file"), pl.String()), "frames": pl.Int64()}
-)
 
 
 def corpus_name(folder: str) -> str:
@@ -71,23 +58,3 @@ def _of_corpus(job: Job, folder: str, seed: int) -> pl.DataFrame:
     return pl.concat(
         [with_split(job, usable, folder, _TEST_SHARE, seed).drop("held_out_by"), left_out]
     )
-
-
-def utterance_features(job: Job) -> pl.DataFrame:
-    usable = job.table("transcribed_utterances").filter(pl.col("reason").is_null())
-    return pl.DataFrame(
-        list(job.tracked(_stored_features(job, usable), len(usable))), _FEATURES, orient="row"
-    )
-
-
-def _stored_features(job: Job, usable: pl.DataFrame) -> Iterator[tuple[str, str, str, int]]:
-    reader = SpanReader(job.study.root)
-    for row in usable.iter_rows(named=True):
-        path = activation_path(job.study, key_of("mfcc", _FEATURES_VERSION, row["audio_hash"]))
-        if not is_stored(job, path):
-            features = mfcc(reader.read(Span.of(row), RATE_HZ), _HOP)
-            scaled = (features - features.mean(axis=0)) / np.maximum(features.std(axis=0), 1e-3)
-            write_encoding(path, Encoding(scaled[None]))
-            job.keep(path)
-        frames = read_encoding(path, verify=False).layers.shape[1]
-        yield row["corpus"], row["path"], job.study.relative(path), frames

@@ -1,0 +1,61 @@
+"""What a landscape is drawn of: one set of weights, and the utterances that give the loss."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from ..training.examples import Example, batches_by_length
+from .variants import Size, Variant
+
+if TYPE_CHECKING:
+    from .geometry import Objective
+
+
+class Subject(Protocol):
+    @property
+    def key(self) -> str: ...
+
+    def __hash__(self) -> int: ...
+
+    def objective(self, device: str) -> Objective: ...
+
+    def own_loss(self, device: str) -> float:
+        """From a plain call on each utterance, as a reference for the centre of a surface."""
+        ...
+
+
+@dataclass(frozen=True)
+class TrainedSubject:
+    key: str
+    weights: Path
+    variant: Variant
+    size: Size
+    symbols: int
+    examples: Sequence[Example] = field(compare=False)
+
+    def objective(self, device: str) -> Objective:
+        from safetensors.torch import load
+
+        from ..training.batch import Batch
+        from .geometry import Objective
+        from .transducer import Transducer
+
+        model = Transducer(self.variant, self.size, self.symbols)
+        model.load_state_dict(load(self.weights.read_bytes()))
+        groups = batches_by_length([e.frames for e in self.examples], self.size.batch_frames)
+        return Objective(
+            model.to(device).eval().requires_grad_(False),
+            [name for name, w in model.encoder.named_parameters("encoder") if w.dim() > 2],
+            [Batch.of([self.examples[i] for i in group], device) for group in groups],
+            sum(len(example.target) for example in self.examples),
+        )
+
+    def own_loss(self, device: str) -> float:
+        from ..training.batch import Batch
+
+        objective = self.objective(device)
+        losses = (float(objective.model(Batch.of([each], device))) for each in self.examples)
+        return sum(losses) / objective.symbols

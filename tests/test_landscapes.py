@@ -1,0 +1,364 @@
+"""The transducers, the geometry of a loss, and the landscape study."""
+
+import json
+import shutil
+from itertools import combinations, product
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+import torch
+from builders import TINY, all_tables, configure, make, randomised, table, tones, write_audio
+from PIL import Image
+from scipy import stats
+
+from phonoscope.compute.spreading import threads
+from phonoscope.dagster_project.loading import fresh_build
+from phonoscope.errors import PhonoscopeError, UsageError
+from phonoscope.landscapes import recognisers, surfaces
+from phonoscope.landscapes.geometry import Objective
+from phonoscope.landscapes.intervals import margin
+from phonoscope.landscapes.transducer import Transducer, rnnt_loss
+from phonoscope.landscapes.variants import SIZES, VARIANTS, Size, Variant
+from phonoscope.quality.validation import validate
+from phonoscope.study.folder import Study
+from phonoscope.training import runs
+from phonoscope.training.batch import Batch
+from phonoscope.training.examples import Example
+
+TABLE_1 = dict(zip(VARIANTS[:4], (10.82e6, 10.85e6, 10.85e6, 10.88e6), strict=True))
+TOY = Size((8, 8, 12), (0, 1), 6, 8, 0.0, 20, 300, 1e-2)
+TEXTS = ["ab", "ba", "a b", "aab", "bab"]
+
+
+def examples(name, lengths=(23, 40)):
+    random, width = np.random.default_rng(0), 160 if Variant.named(name).hears_waves else 80
+    return [
+        Example(random.normal(size=(n, width)).astype("f"), n, [1, 2, 2, 3][: n // 10])
+        for n in lengths
+    ]
+
+
+def toy_objective(name="deep-separable-spectral"):
+    torch.manual_seed(0)
+    model, batch = Transducer(Variant.named(name), TOY, 5), Batch.of(examples(name), "cpu")
+    for module in model.modules():
+        module.momentum = None
+    model(batch)  # gives the norms real statistics
+    kernels = [name for name, w in model.encoder.named_parameters("encoder") if w.dim() > 2]
+    return Objective(model.eval().requires_grad_(False), kernels, [batch], 6)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_each_variant_takes_a_step_at_the_papers_size(name):
+    model = Transducer(Variant.named(name), SIZES["paper"], 29)
+    if name in TABLE_1:
+        assert sum(w.numel() for w in model.parameters()) == pytest.approx(TABLE_1[name], rel=0.02)
+    batch = Batch.of(examples(name), "cpu")
+    first_kernel = next(model.encoder.parameters())
+    before = first_kernel.clone()
+    model(batch).backward()
+    assert all(weight.grad.isfinite().all() for weight in model.parameters())
+    torch.optim.Adam(model.parameters(), 1e-4, fused=True).step()
+    assert not first_kernel.equal(before)
+    assert model(batch).isfinite()
+
+
+def test_the_rnnt_loss_and_its_gradient_are_the_sum_over_all_alignments():
+    def by_brute_force(log_p, target):
+        frames, total = len(log_p), []
+        for writes in combinations(range(frames - 1 + len(target)), len(target)):
+            t = u = score = 0
+            for move in range(frames + len(target)):  # the last is always a blank
+                score = score + log_p[t, u, target[u] if move in writes else 0]
+                t, u = (t, u + 1) if move in writes else (t + 1, u)
+            total.append(score)
+        return -torch.stack(total).logsumexp(0)
+
+    torch.manual_seed(0)
+    frames, sizes = torch.tensor([5, 1, 3, 4, 2]), torch.tensor([3, 4, 0, 1, 4])
+    for spread in (1, 30):
+        logits = (spread * torch.randn(5, 5, 5, 6, dtype=torch.double)).requires_grad_()
+        targets, log_p = torch.randint(1, 6, (5, 4)), logits.log_softmax(3)
+        ours = rnnt_loss(log_p, targets, frames, sizes)
+        theirs = torch.stack(
+            [by_brute_force(log_p[i, : frames[i]], targets[i, : sizes[i]]) for i in range(5)]
+        )
+        torch.testing.assert_close(ours, theirs)
+        torch.testing.assert_close(
+            *(torch.autograd.grad(each.sum(), logits, retain_graph=True) for each in (ours, theirs))
+        )
+
+
+@pytest.mark.parametrize("name", ["deep-lowrank-wave", "shallow-separable-spectral"])
+def test_a_batch_changes_no_loss_and_decodes_as_the_textbook_does(name):
+    model = toy_objective(name).model
+    model.head.weight *= 8
+    together, alone = (
+        Batch.of(examples(name), "cpu"),
+        [Batch.of([e], "cpu") for e in examples(name)],
+    )
+    assert float(model(together)) == pytest.approx(float(sum(map(model, alone))), rel=1e-5)
+    expected = []
+    for batch in alone:
+        written = []
+        for frame, _ in product(model._hear(batch)[0][0], range(12)):
+            text = model._predict(torch.tensor([[0, *written]]))[0][0, -1]
+            written += filter(None, [int(model.head(torch.tanh(frame + text)).argmax())])
+        expected.append(written)
+    assert model.transcribe(together) == expected
+    assert any(expected)
+
+
+def test_a_quadratic_gives_its_known_surface_and_eigenvalue():
+    torch.manual_seed(0)
+    basis = torch.linalg.qr(torch.randn(24, 24))[0]
+    hessian = basis * torch.tensor([-20, 7, *torch.linspace(0, 5, 22)]) @ basis.T
+    model = torch.nn.Linear(6, 4, bias=False).requires_grad_(False)
+    centre = model.weight.flatten().clone()
+    model.forward = lambda _: (d := model.weight.flatten() - centre) @ hessian @ d / 2 + 3
+    objective = Objective(model, ["weight"], [None], 1)
+    first, second = objective.direction(0), objective.direction(1)
+    torch.testing.assert_close(first["weight"].norm(dim=1), model.weight.norm(dim=1))
+    for alpha, beta in product((-1, 0, 0.5), repeat=2):
+        move = (alpha * first["weight"] + beta * second["weight"]).flatten()
+        known = float(move @ hessian @ move / 2 + 3)
+        assert objective.loss_along((alpha, first), (beta, second)) == pytest.approx(known, 1e-5)
+    assert objective.top_eigenvalue(0) == pytest.approx(7, rel=0.02)  # not the largest in size
+
+
+def test_the_eigenvalue_matches_exact_second_derivatives():
+    toy, name = toy_objective(), "blocks.1.stack.0.depthwise.weight"
+    encoder, hear = toy.model.encoder, toy.model.encoder.forward
+    encoder.forward = lambda batch: hear(batch.features, batch.lengths)[0].square().sum()
+    objective = Objective(encoder, [name], toy.batches, 6)
+    hessian = torch.autograd.functional.hessian(
+        lambda weight: torch.func.functional_call(encoder, {name: weight}, tuple(toy.batches)) / 6,
+        objective.centre[name],
+    )
+    exact = torch.linalg.eigvalsh(hessian.reshape(40, 40))[-1]
+    assert objective.top_eigenvalue(0) == pytest.approx(float(exact), rel=0.02)
+
+
+@pytest.mark.parametrize("name", ["deep-separable-spectral", "deep-lowrank-spectral"])
+def test_rescaling_a_filter_ahead_of_a_batch_norm_leaves_the_landscape(name):
+    def surface(objective):
+        first, second = objective.direction(0), objective.direction(1)
+        grid = product((-0.5, 0, 0.5), repeat=2)
+        return [objective.loss_along((a, first), (b, second)) for a, b in grid]
+
+    scaled = toy_objective(name)
+    module = scaled.model.encoder.blocks[0]
+    last = module.depthwise if module.is_low_rank else module.pointwise
+    for values in (last.weight, last.bias, module.norm.running_mean):
+        values[3] *= 50
+    module.norm.running_var[3] = (module.norm.running_var[3] + module.norm.eps) * 50**2
+    expected = surface(toy_objective(name))
+    assert surface(scaled) == pytest.approx(expected, rel=1e-4)
+    assert np.ptp(expected) > 0.01
+
+
+def test_wer_intervals_cover():
+    random, covered = np.random.default_rng(0), []
+    for _ in range(400):
+        words = random.integers(50, 100, 10)
+        rates = 0.3 + random.normal(0, 0.05, 10) + random.normal(0, 0.02, (3, 1))
+        errors = random.binomial(words, rates)
+        covered.append(abs(errors.mean(0).sum() / words.sum() - 0.3) < margin(errors, words))
+    assert 0.93 < np.mean(covered) < 0.995
+
+
+@pytest.fixture(scope="module")
+def here():
+    """Threads in place of processes, which would each import torch; and a toy size."""
+    with pytest.MonkeyPatch.context() as patch:
+        for module in (runs, surfaces, recognisers):
+            patch.setattr(module, "processes", lambda _: threads(1))
+        patch.setitem(SIZES, "small", TOY)
+        yield
+
+
+@pytest.fixture(scope="module")
+def ctc_model(tmp_path_factory):
+    import transformers
+
+    folder = tmp_path_factory.mktemp("ctc") / "model"
+    torch.manual_seed(0)
+    config = transformers.Wav2Vec2Config(**TINY, vocab_size=5)
+    randomised(transformers.Wav2Vec2ForCTC(config)).save_pretrained(folder)
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
+    vocabulary = folder / "vocab.json"
+    vocabulary.write_text(json.dumps({"<pad>": 0, "<unk>": 1, "|": 2, "A": 3, "B": 4}))
+    transformers.Wav2Vec2CTCTokenizer(vocabulary, bos_token=None, eos_token=None).save_pretrained(
+        folder
+    )
+    return folder
+
+
+def settle(root, model, **changes):
+    settings = {
+        "corpus": "corpus",
+        "variants": ["deep-lowrank-spectral", "shallow-separable-wave"],
+        "ctc_models": [str(model)],
+        "checkpoints": [50],
+        "points": 3,
+        "planes": 1,
+        "utterances": 4,
+    }
+    configure(root, ["unused"], landscapes=settings | changes)
+    return root
+
+
+@pytest.fixture(scope="module")
+def drawn(tmp_path_factory, here, ctc_model):
+    root = tmp_path_factory.mktemp("landscapes")
+    for speaker, (number, text) in product(range(4), enumerate(TEXTS)):
+        folder = root / "corpus" / ("test" if speaker > 1 else "train") / f"s{speaker}"
+        write_audio(folder / f"{number}.wav", tones(text, speaker))
+        (folder / f"{number}.txt").write_text(text)
+    make(settle(root, ctc_model), "report")
+    return root
+
+
+@pytest.fixture
+def copy(tmp_path, drawn):
+    return shutil.copytree(drawn, tmp_path / "copy")
+
+
+def test_the_study_is_published_with_its_figures(drawn):
+    tables = all_tables(drawn)
+    summary, points = tables["landscape_summary"], tables["landscape_points"]
+    assert summary["is_pretrained", "n_test"].rows() == [(False, 10), (False, 10), (True, 4)]
+    assert summary["top_eigenvalue"].min() > 0
+    for row in summary.to_dicts():
+        losses = points.filter(variant=row["variant"], checkpoint=100)["loss"].to_numpy()
+        assert row["sharpness"] == pytest.approx(np.delete(losses, 4).mean() - losses[4])
+    early, late = tables["landscape_evolution"].filter(variant=VARIANTS[2])["checkpoint_loss"]
+    assert early != late
+    (animation,) = drawn.glob("report/figures/*.gif")
+    assert Image.open(animation).n_frames == 2
+    assert animation.name in (drawn / "report" / "index.html").read_text()
+
+
+def test_a_pretrained_models_loss_is_ctc(drawn, ctc_model):
+    import soundfile
+    import transformers
+
+    model, tables = transformers.Wav2Vec2ForCTC.from_pretrained(ctc_model), all_tables(drawn)
+    rows, total = tables["landscape_predictions"].filter(variant=str(ctc_model)), 0
+    for path, text in rows["utterance", "reference"].rows():
+        samples = torch.from_numpy(soundfile.read(drawn / path, dtype="float32")[0])
+        log_p = model((samples[None] - samples.mean()) / samples.std()).logits[0].log_softmax(1)
+        target = torch.tensor([" ab".index(letter) + 2 for letter in text])
+        total += torch.ctc_loss(
+            log_p[:, None], target[None], [len(log_p)], [len(text)], 0, 2
+        ).item()
+    centre = tables["stg_surface_shapes"].filter(variant=str(ctc_model))["centre_loss"].item()
+    assert centre == pytest.approx(total / len("".join(rows["reference"])), rel=1e-3)
+
+
+def test_a_stopped_surface_goes_on_from_its_last_point(copy, ctc_model, monkeypatch):
+    settle(copy, ctc_model, ctc_models=[], variants=["shallow-separable-wave"], points=5)
+    left, real = iter(range(7)), Objective.loss_along
+    with monkeypatch.context() as patch:
+        patch.setattr(Objective, "loss_along", lambda *given: (next(left), real(*given))[1])
+        with pytest.raises((StopIteration, RuntimeError)):
+            make(copy, "landscape_points")
+    build = make(copy, "landscape_points")
+    assert build.ensure("landscape_points").facts["computed"] == 25 - 9 - 7
+    assert build.ensure("landscape_runs").facts["trained"] == 0
+
+
+def test_damaged_weights_are_trained_again(copy, drawn):
+    damaged = next(copy.glob(".phonoscope/cache/training/*/checkpoint.10.safetensors"))
+    whole = damaged.read_bytes()
+    damaged.write_bytes(whole[:-8] + b"damaged!")
+    assert make(copy, "landscape_runs").ensure("landscape_runs").facts["trained"] == 1
+    assert damaged.read_bytes() == whole
+
+
+def test_a_model_left_in_training_mode_fails_both_checks(copy, ctc_model, monkeypatch):
+    real = Objective.loss_along
+    monkeypatch.setattr(
+        Objective, "loss_along", lambda own, *moves: (own.model.train(), real(own, *moves))[1]
+    )
+    settle(
+        copy,
+        ctc_model,
+        ctc_models=[],
+        variants=["shallow-separable-wave"],
+        utterances=3,
+        hessian=False,
+    )
+    with pytest.raises(PhonoscopeError, match=r"(?s)centre equals.*weights are unchanged"):
+        make(copy)
+
+
+def run_model(root, name, **tables):
+    with duckdb.connect() as connection:
+        for each, rows in tables.items():
+            connection.register(each, rows)
+        return connection.sql(
+            fresh_build(Study.at(root)).pipeline.steps[name].settings["query"]
+        ).pl()
+
+
+def test_shapes_of_known_surfaces(drawn, tmp_path):
+    shapes = {
+        "bowl": lambda a, b: 1 + 8 * a * a + 8 * b * b + a * b,
+        "ripples": lambda a, b: 1 + (4 * a + 4 * b) % 2,
+        "hole": lambda a, b: None if (a, b) == (0.25, 0) else 1.0,
+    }
+    axis = np.linspace(-1, 1, 9).tolist()
+    points = pl.DataFrame(
+        [(name, a, b, shapes[name](a, b)) for name, a, b in product(shapes, axis, axis)],
+        ["variant", "alpha", "beta", "loss"],
+        orient="row",
+    ).with_columns(seed=0, checkpoint=100, plane=0, weights_unchanged=True)
+    centres = points["variant", "seed", "checkpoint"].unique().with_columns(checkpoint_loss=1.0)
+    found = run_model(
+        drawn, "stg_surface_shapes", landscape_points=points, landscape_checkpoints=centres
+    )
+    assert found["variant", "sharpness", "roughness", "n_not_finite"].rows() == [
+        ("bowl", 0.75, 0, 0),
+        ("hole", None, None, 1),
+        ("ripples", 0.5, pytest.approx(1 - 8 / 72), 0),
+    ]
+    found.write_parquet(tmp_path / "shapes")
+    (suite,) = (
+        s for s in fresh_build(Study.at(drawn)).pipeline.suites if s.name == "valid_surfaces"
+    )
+    (failed,) = (each for each in validate(suite, tmp_path / "shapes") if not each.passed)
+    assert (failed.severity, "variant=hole" in failed.detail) == ("warning", True)
+
+
+def test_correlations_match_scipy(drawn):
+    wer, sharpness = np.random.default_rng(0).integers(0, 5, (2, 8)) / 4
+    rows = pl.DataFrame({"variant": VARIANTS, "wer": wer, "sharpness": sharpness}).with_columns(
+        roughness=0.0, top_eigenvalue=pl.lit(None, pl.Float64), is_pretrained=False
+    )
+    flat, found = run_model(drawn, "sharpness_correlations", variant_results=rows).rows()
+    pearson, spearman = stats.pearsonr(wer, sharpness), stats.spearmanr(wer, sharpness)
+    assert found[1:] == pytest.approx((8, pearson[0], *pearson.confidence_interval(), spearman[0]))
+    assert flat == ("roughness", 8, None, None, None, None)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"variants": ["deep-low-rank-wave"]}, "nearest is 'deep-lowrank-wave'"),
+        ({"points": 8}, "must be odd"),
+        ({"evolution": ["deep-lowrank-wave"]}, "not among the variants"),
+        ({"part": "encoder.layer.1"}, "nearest is 'encoder.layers.1'"),
+    ],
+)
+def test_wrong_settings_are_named(copy, ctc_model, changes, message):
+    with pytest.raises(UsageError, match=message):
+        table(settle(copy, ctc_model, **changes), "landscape_runs")
+
+
+def test_a_transcript_that_the_model_cannot_spell_is_named(copy, ctc_model):
+    (copy / "corpus" / "test" / "s2" / "0.txt").write_text("a 7")
+    with pytest.raises(UsageError, match=r"s2/0\.wav.*cannot spell"):
+        table(settle(copy, ctc_model, utterances=20), "landscape_runs")

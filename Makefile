@@ -15,7 +15,7 @@ lint: .venv/.installed
 	$(BIN)/mypy
 
 benchmark: .venv/.installed
-	$(BIN)/python benchmarks/pair_study.py ../shared/data/rhyme-test
+	$(BIN)/python benchmarks/suite.py ../shared/data
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

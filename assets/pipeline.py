@@ -46,7 +46,7 @@ def pipeline_of(study: Study) -> Pipeline:
         tables += probing.steps(settings.probing, settings.seed)
     if uses_models := bool(tables):
         sources += models.SOURCES
-        tables += models.steps(settings)
+        tables += models.steps(settings, [step.name for step in tables])
     if settings.orthography or settings.landscapes:
         sources += training.sources(settings)
         tables += training.steps(settings)

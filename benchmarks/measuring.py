@@ -1,15 +1,24 @@
-"""Time and peak memory of whole processes."""
+"""Time and peak memory of whole processes, and how fast this machine multiplies matrices."""
 
+import json
+import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 
 PHONOSCOPE = Path(sys.executable).with_name("phonoscope")
+_LAUNCH = """mutation { launchRun(executionParams: {selector: {repositoryLocationName: "phonoscope",
+    repositoryName: "__repository__", jobName: "update_study"}}) {
+    ... on LaunchRunSuccess { run { runId } } } }"""
 
 
 @dataclass(frozen=True)
@@ -18,25 +27,83 @@ class Cost:
     peak_gb: float  # resident, summed over the process and its children
 
 
-def measure(*command: object) -> Cost:
-    start, peak = time.perf_counter(), 0
-    with subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
-        parent = psutil.Process(process.pid)
-        family, polls = [parent], 0
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                if polls % 20 == 0:  # listing children is slow enough to disturb the timing
-                    family = [parent, *parent.children(recursive=True)]
-                peak = max(peak, sum(each.memory_info().rss for each in family))
-            polls += 1
-            time.sleep(0.025)
-    if process.returncode:
-        raise RuntimeError(f"{command} failed; run it by hand to see why")
+def _watch(pid: int, is_done: Callable[[], bool]) -> Cost:
+    start, peak, parent = time.perf_counter(), 0, psutil.Process(pid)
+    family, polls = [parent], 0
+    while not is_done():
+        with suppress(psutil.Error):
+            if polls % 20 == 0:  # listing children is slow enough to disturb the timing
+                family = [parent, *parent.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        polls += 1
+        time.sleep(0.01 if polls < 100 else 0.05)
     return Cost(time.perf_counter() - start, peak / 1e9)
 
 
-def report(name: str, cost: Cost, remark: str = "") -> None:
-    memory = f"{cost.peak_gb:.2f} GB" if cost.peak_gb else ""
-    print(f"| {name} | {cost.seconds:.2f} s | {memory} | {remark} |", flush=True)
+@contextmanager
+def _started(*command: object) -> Iterator[subprocess.Popen[bytes]]:
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(list(map(str, command)), stdout=quiet, stderr=quiet) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def measure(*command: object) -> Cost:
+    with _started(*command) as process:
+        cost = _watch(process.pid, lambda: process.poll() is not None)
+    if process.returncode:
+        raise RuntimeError(f"{command} failed; run it by hand to see why")
+    return cost
+
+
+def measure_ui(study: Path, edit: Callable[[], object]) -> Cost:
+    """From what "Materialize all" sends to the run's success. Memory includes the servers."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+
+    def ask(query: str) -> Any:
+        body, kind = json.dumps({"query": query}).encode(), {"Content-Type": "application/json"}
+        request = Request(f"http://127.0.0.1:{port}/graphql", body, kind)
+        with build_opener(ProxyHandler({})).open(request) as answer:
+            return json.load(answer)["data"]
+
+    def materialize() -> None:
+        run = ask(_LAUNCH)["launchRun"]["run"]["runId"]
+        query = f'{{ runOrError(runId: "{run}") {{ ... on Run {{ status }} }} }}'
+        while (status := ask(query)["runOrError"]["status"]) != "SUCCESS":
+            if status in ("FAILURE", "CANCELED"):
+                raise RuntimeError(f"the run in the UI of {study} ended in {status}")
+            time.sleep(0.3)
+
+    with _started(PHONOSCOPE, "ui", study, "--port", port) as server, ThreadPoolExecutor() as pool:
+        while server.poll() is None:
+            time.sleep(0.5)
+            with suppress(OSError):
+                ask("{ version }")
+                break
+        time.sleep(5)  # for the daemon to start
+        edit()
+        running = pool.submit(materialize)
+        cost = _watch(server.pid, running.done)
+        running.result()
+    return cost
+
+
+def peak_flops() -> float:
+    """In float32 on all cores, by the quicker of torch's two libraries, at its best moment."""
+    import torch
+
+    from phonoscope.compute.spreading import threads
+    from phonoscope.encoders.linear import FastLinear
+
+    rows, weight, cores = torch.rand(1000, 768), torch.rand(3072, 768), torch.get_num_threads()
+    times = []
+    with threads() as workers:
+        for product in [FastLinear(weight, None), lambda x: x @ weight.T] * 8:
+            start = time.perf_counter()
+            for each in [workers.submit(lambda f=product: f(rows)) for _ in range(4 * cores)]:
+                each.result()
+            times.append(time.perf_counter() - start)
+    return 4 * cores * 2 * len(rows) * weight.numel() / min(times)

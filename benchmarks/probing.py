@@ -18,8 +18,8 @@ import torch
 from sklearn.neural_network import MLPClassifier
 from transformers import AutoFeatureExtractor, AutoModel
 
+from phonoscope.compute.spreading import spread, threads
 from phonoscope.dagster_project.loading import fresh_build
-from phonoscope.encoders.batching import on_all_cores
 from phonoscope.pipeline.receipt import table_path
 from phonoscope.probing import classifier
 from phonoscope.study.folder import Study
@@ -66,17 +66,18 @@ def compare(corpus: Path, root: Path) -> None:
     labels = np.unique(segments["phone"].to_numpy(), return_inverse=True)[1]
     seen = (segments["split"] == "train").to_numpy()
 
-    def ours(layer: int) -> tuple[int, float]:
+    def ours(layer: int) -> float:
         torch.set_flush_denormal(True)
         probe = classifier.fit(vectors[layer, seen], labels[seen], (200,), seed=0)
-        return layer, np.mean(probe.predict(vectors[layer, ~seen]) == labels[~seen])
+        return np.mean(probe.predict(vectors[layer, ~seen]) == labels[~seen])
 
     def theirs(layer: int) -> float:
         with warnings.catch_warnings(action="ignore"):
             probe = MLPClassifier((200,), random_state=0).fit(vectors[layer, seen], labels[seen])
         return probe.score(vectors[layer, ~seen], labels[~seen])
 
-    ours_s, our_scores = timed(lambda: [s for _, s in sorted(on_all_cores(ours, range(LAYERS)))])
+    tasks = [(layer, partial(ours, layer)) for layer in range(LAYERS)]
+    ours_s, our_scores = timed(lambda: [s for _, s in sorted(spread(build.study, tasks, threads))])
     theirs_s, their_scores = timed(lambda: [theirs(layer) for layer in range(LAYERS)])
     print(f"13 MLPs: {ours_s:.0f} s against {theirs_s:.0f} s, {theirs_s / ours_s:.2f}×")
     print("Phonoscope  ", *(f"{score:.3f}" for score in our_scores))

@@ -5,6 +5,7 @@ from importlib import import_module
 
 import dagster as dg
 
+from phonoscope.compute.cluster import disconnect
 from phonoscope.pipeline.build import Build
 from phonoscope.pipeline.lock import taking_turn
 from phonoscope.study.folder import Study
@@ -26,7 +27,10 @@ def definitions_of(study: Study, build: Build | None = None) -> dg.Definitions:
             return
         log = context.log or dg.get_dagster_logger()
         with taking_turn(study, lambda: log.info("Waiting for another run of this study.")):
-            yield begin_turn(context, fresh_build(study))
+            try:
+                yield begin_turn(context, fresh_build(study))
+            finally:
+                disconnect()
 
     pipeline = build.pipeline if build else pipeline_of(study)
     job = dg.define_asset_job(JOB_NAME, description="Brings every asset up to date.")

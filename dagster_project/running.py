@@ -15,6 +15,7 @@ def run_study(study: Study, listener: Listener | None = None) -> Build:
         build = fresh_build(study)
         build.listener = listener
         if not build.is_intact():
+            from phonoscope.compute.cluster import disconnect
             from phonoscope.compute.sidecar import import_library
 
             build.makes_everything = True
@@ -31,6 +32,8 @@ def run_study(study: Study, listener: Listener | None = None) -> Build:
                 for message in build.announcements:
                     error.add_note(message)
                 raise
+            finally:
+                disconnect()
     return build
 
 

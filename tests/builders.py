@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import zlib
+from itertools import product
 from pathlib import Path
 
 import duckdb
@@ -99,6 +100,19 @@ def write_study(root, model, words=WORDS):
             write_audio(root / "recordings" / "anna" / f"{word}_{take}.wav", tones(word, take))
         write_audio(root / "recordings" / "ben" / f"{word}.wav", tones(word, 3))
     write_audio(root / "carriers" / "anna" / "say.wav", tones("say"))
+    return root
+
+
+def write_corpus(root):
+    """Four speakers' utterances, with transcripts and Festival labels."""
+    for speaker, (number, text) in product(range(4), enumerate(["ab", "ba", "a b", "aab", "bab"])):
+        folder = root / "corpus" / ("test" if speaker > 1 else "train") / f"s{speaker}"
+        samples = tones(text, speaker)
+        write_audio(folder / f"{number}.wav", samples)
+        (folder / f"{number}.txt").write_text(text)
+        each_s = len(samples) / RATE / len(text)
+        labels = (f"{each_s * n:.3f} 125 {c.strip() or 'pau'}\n" for n, c in enumerate(text, 1))
+        (folder / f"{number}.lab").write_text("#\n" + "".join(labels))
     return root
 
 

@@ -66,7 +66,7 @@ def test_the_next_run_goes_on_from_the_work_done(study, monkeypatch):
         return encode(self, clips)
 
     with monkeypatch.context() as patch:
-        patch.setattr(batching, "_BATCH_FRAMES", 1)
+        patch.setattr(batching, "_CPU_FRAMES", 1)
         patch.setattr(PackedEncoder, "encode", dies_at_the_seventh)
         with pytest.raises(MemoryError):
             make(study)

@@ -10,6 +10,8 @@ from phonoscope.encoders import linear
 from phonoscope.encoders.catalogue import load_encoder
 from phonoscope.encoders.checkpoints import UnloadableModelError, find_checkpoint
 from phonoscope.encoders.encoder import Clip
+from phonoscope.encoders.placed import PlacedEncoder
+from phonoscope.errors import PhonoscopeError
 from phonoscope.study.folder import Study
 
 LARGE = {"feat_extract_norm": "layer", "do_stable_layer_norm": True, "conv_bias": True}
@@ -156,3 +158,63 @@ def test_damaged_weights_give_one_message(tmp_path):
     (folder / "model.safetensors").write_bytes(b"half a download")
     with pytest.raises(UnloadableModelError, match="Cannot load the model"):
         encoder_in(folder)
+
+
+@pytest.mark.parametrize("name", ["wav2vec2-base", "wav2vec2-large", "wav2vec2-raw-relu"])
+def test_convolutions_over_joined_clips_as_on_a_gpu(tmp_path, name):
+    folder = save_checkpoint(tmp_path / name, **ARCHITECTURES[name])
+    plain = transformers.AutoModel.from_pretrained(folder).feature_extractor
+    lengths = [400, 719, 720, 960, *np.random.default_rng(0).integers(1_000, 9_000, 4)]
+    waves = [torch.tensor(tones("abcdefgh", i)[:n] * 3.0**i) for i, n in enumerate(lengths)]
+    with torch.inference_mode():
+        expected = torch.cat([plain(wave[None])[0].T for wave in waves])
+        torch.testing.assert_close(
+            encoder_in(folder).inner.convolutions(waves), expected, atol=2e-4, rtol=2e-4
+        )
+
+
+@pytest.mark.parametrize("name", ["wav2vec2-base", "mms"])
+def test_skipped_frames_still_give_context(tmp_path, name):
+    folder, clips = save_checkpoint(tmp_path / name, **ARCHITECTURES[name]), random_clips(1)
+    skips = [1, 0, 2, 0, 1]
+    found = encoder_in(folder).encode([Clip(*each) for each in zip(clips, skips, strict=True)])
+    for samples, skip, encoding in zip(clips, skips, found, strict=True):
+        np.testing.assert_allclose(
+            encoding.layers, hidden_states(folder, samples)[:, skip:], atol=2e-4
+        )
+
+
+def test_batches_shrink_when_memory_runs_out():
+    class Cramped:
+        refusals = 0
+
+        def encode(self, clips):
+            if sum(len(clip.samples) for clip in clips) > 30:
+                self.refusals += 1
+                raise torch.OutOfMemoryError("CUDA out of memory.")
+            return [clip.skip_frames for clip in clips]
+
+    encoder = PlacedEncoder(Cramped(), "cpu", "float32")
+    for _ in range(2):
+        assert encoder.encode([Clip(np.zeros(10), i) for i in range(17)]) == list(range(17))
+        assert encoder.inner.refusals == 3
+    with pytest.raises(PhonoscopeError, match="even one clip"):
+        encoder.encode([Clip(np.zeros(31))])
+
+
+def test_bfloat16_is_stored_apart_with_its_deviation(built, tiny_model):
+    exact = set(query(built, "select path from activations"))
+    configure(built, [tiny_model], compute={"precision": "bfloat16"})
+    make(built)
+    assert not exact & set(query(built, "select path from activations"))
+    deviations = query(
+        built, "select min(mean_deviation), max(max_deviation) from precision_deviation"
+    )
+    assert 1e-6 < deviations[0][0] < deviations[0][1] < 0.01
+
+
+def test_a_missing_gpu_is_named(study, tiny_model, monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    configure(study, [tiny_model], compute={"device": "mps"})
+    with pytest.raises(PhonoscopeError, match="device is 'mps', but torch finds no such GPU"):
+        make(study)

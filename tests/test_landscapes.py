@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
-from builders import TINY, all_tables, configure, make, randomised, table, tones, write_audio
+from builders import TINY, all_tables, configure, make, randomised, table, write_corpus
 from PIL import Image
 from scipy import stats
 
@@ -29,7 +29,6 @@ from phonoscope.training.examples import Example
 
 TABLE_1 = dict(zip(VARIANTS[:4], (10.82e6, 10.85e6, 10.85e6, 10.88e6), strict=True))
 TOY = Size((8, 8, 12), (0, 1), 6, 8, 0.0, 20, 300, 1e-2)
-TEXTS = ["ab", "ba", "a b", "aab", "bab"]
 
 
 def examples(name, lengths=(23, 40)):
@@ -212,11 +211,7 @@ def settle(root, model, **changes):
 
 @pytest.fixture(scope="module")
 def drawn(tmp_path_factory, here, ctc_model):
-    root = tmp_path_factory.mktemp("landscapes")
-    for speaker, (number, text) in product(range(4), enumerate(TEXTS)):
-        folder = root / "corpus" / ("test" if speaker > 1 else "train") / f"s{speaker}"
-        write_audio(folder / f"{number}.wav", tones(text, speaker))
-        (folder / f"{number}.txt").write_text(text)
+    root = write_corpus(tmp_path_factory.mktemp("landscapes"))
     make(settle(root, ctc_model), "report")
     return root
 

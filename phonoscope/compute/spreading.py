@@ -57,6 +57,13 @@ def spread(
             yield from ((running.pop(future), future.result()) for future in done)
 
 
+def on_a_worker(study: Study, task: Callable[[], Result]) -> Result:
+    """One task that needs what the workers have, such as their GPU. Without a cluster, here."""
+    if not study.settings.compute.scheduler:
+        return task()
+    return dict(spread(study, [(None, task)], threads))[None]
+
+
 @contextmanager
 def threads(count: int | None = None) -> Iterator[Workers]:
     """For tasks that leave the interpreter lock free; by default one for each of torch's cores.

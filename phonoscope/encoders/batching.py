@@ -1,48 +1,57 @@
-"""Keeping every core busy with a bounded number of clips in memory."""
+"""Encoding many clips, with every worker busy and a bounded number in memory."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
-from contextlib import contextmanager
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any, TypeVar
 
+from ..compute.devices import chosen_device
+from ..compute.spreading import on_a_worker, spread, threads
 from ..storage.activation_store import Encoding
-from .encoder import Clip, Encoder
+from ..study.folder import Study
+from .catalogue import load_encoder
+from .encoder import Clip
+from .spectral import SPECTRAL
 
 Name = TypeVar("Name")
-Item = TypeVar("Item")
 Result = TypeVar("Result")
-_BATCH_FRAMES = 800  # enough rows for full-speed matrix products
+_CPU_FRAMES, _GPU_FRAMES = 800, 8_000  # in a batch: enough rows for full-speed matrix products
+_GPU_THREADS = 4  # some prepare and store batches while one has the GPU
 
 
 def encode_all(
-    encoder: Encoder, clips: Iterable[tuple[Name, Clip]], save: Callable[[Name, Encoding], None]
-) -> None:
-    """Encode named clips, calling `save` from worker threads while this one decodes audio."""
+    study: Study,
+    model: Mapping[str, Any],
+    clips: Iterable[tuple[Name, Clip]],
+    finish: Callable[[Name, Encoding], Result],
+) -> Iterator[Result]:
+    """What `finish` makes of each clip, on the worker, in any order. This thread decodes audio."""
+    is_spectral, device = model["model"] in SPECTRAL, study.settings.compute.device
+    on_cpu = is_spectral or on_a_worker(study, partial(chosen_device, device)) == "cpu"
+    samples = model["hop_samples"] * (_CPU_FRAMES if on_cpu else _GPU_FRAMES)
+    tasks = ((None, partial(_encode, study, model, b, finish)) for b in _batches(clips, samples))
+    for _, results in spread(study, tasks, partial(threads, None if on_cpu else _GPU_THREADS)):
+        yield from results
 
-    def work(batch: list[tuple[Name, Clip]]) -> None:
-        encodings = encoder.encode([clip for _, clip in batch])
-        for (name, _), encoding in zip(batch, encodings, strict=True):
-            save(name, encoding)
 
-    for _ in on_all_cores(work, _batches(clips, _BATCH_FRAMES * encoder.traits.hop_samples)):
-        pass
+def _encode(
+    study: Study,
+    model: Mapping[str, Any],
+    batch: list[tuple[Name, Clip]],
+    finish: Callable[[Name, Encoding], Result],
+) -> list[Result]:
+    encoder = load_encoder(study, model["model"], model["revision"], model["precision"])
+    encodings = encoder.encode([clip for _, clip in batch])
+    return [finish(name, each) for (name, _), each in zip(batch, encodings, strict=True)]
 
 
-def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results as they finish. Items are drawn only a little ahead of the workers."""
-    with _one_thread_each() as workers:
-        pool = ThreadPoolExecutor(workers)
-        try:
-            running: set[Future[Result]] = set()
-            for item in items:
-                running.add(pool.submit(work, item))
-                if len(running) > workers + 1:
-                    done, running = wait(running, return_when=FIRST_COMPLETED)
-                    yield from (future.result() for future in done)
-            yield from (future.result() for future in as_completed(running))
-        finally:
-            pool.shutdown(cancel_futures=True)
+def encoded(study: Study, model: Mapping[str, Any], clips: Iterable[Clip]) -> list[Encoding]:
+    """In order, and all in memory."""
+    found = dict(encode_all(study, model, enumerate(clips), _as_it_is))
+    return [found[index] for index in range(len(found))]
+
+
+def _as_it_is(index: int, encoding: Encoding) -> tuple[int, Encoding]:
+    return index, encoding
 
 
 def _batches(clips: Iterable[tuple[Name, Clip]], samples: int) -> Iterator[list[tuple[Name, Clip]]]:
@@ -56,18 +65,3 @@ def _batches(clips: Iterable[tuple[Name, Clip]], samples: int) -> Iterator[list[
             batch, size = [], 0
     if batch:
         yield batch
-
-
-@contextmanager
-def _one_thread_each() -> Iterator[int]:
-    """One single-threaded worker a core beats one team: small operations do not parallelise."""
-    torch = sys.modules.get("torch")
-    if torch is None:  # a spectral baseline
-        yield 1
-        return
-    cores = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield cores
-    finally:
-        torch.set_num_threads(cores)

@@ -24,7 +24,7 @@ def _windows(frames: Tensor, conv: nn.Conv1d) -> Tensor:
 
 
 class WaveformConvolutions:
-    """The feature encoder as matrix products, for one clip at a time."""
+    """The feature encoder as matrix products."""
 
     def __init__(self, feature_encoder: Any, exact_gelu: bool) -> None:
         self._layers = list(feature_encoder.conv_layers)
@@ -41,34 +41,70 @@ class WaveformConvolutions:
             [layer.conv.stride[0] for layer in self._layers],
         )
 
-    def __call__(self, samples: Tensor) -> Tensor:
-        # Whole frames only: oneDNN compiles a kernel for each new shape.
-        used = len(samples) - (len(samples) - self.reach) % self.hop
-        frames = samples[:used, None]
+    def frames_in(self, samples: int) -> int:
+        return (samples - self.reach) // self.hop + 1
+
+    def __call__(self, clips: Sequence[Tensor]) -> Tensor:
+        """The clips' frames, joined. Each clip gets a slot of whole hops in one waveform."""
+        first = self._layers[0].conv
+        device, samples = first.weight.device, torch.tensor([len(clip) for clip in clips])
+        slots = -(-samples // self.hop)
+        starts = slots.cumsum(0) - slots
+        joined = torch.zeros(int(slots.sum()) * self.hop + first.kernel_size[0] - first.stride[0])
+        for start, clip in zip((starts * self.hop).tolist(), clips, strict=True):
+            joined[start : start + len(clip)] = clip
+        owner = torch.repeat_interleave(slots)  # of each hop
+        left = samples[owner] - (torch.arange(len(owner)) - starts[owner]) * self.hop
+        real = (left >= self.reach).nonzero()[:, 0]
+
+        frames = joined.to(device)[:, None]
         for layer, product, fused in zip(self._layers, self._products, self._fused, strict=True):
             norm = getattr(layer, "layer_norm", None)
             windows = _windows(frames, layer.conv).contiguous()
             if isinstance(norm, nn.GroupNorm):
-                frames = self._normalised_over_time(layer, samples)(windows)
-                fused = self._exact_gelu
-            else:
-                frames = product(windows) if norm is None else norm(product(windows))
+                frames = self._normalised_over_time(layer, windows, owner, left)
+                last_sample = int(real[-1]) * self.hop + self.reach
+                frames = frames[: (last_sample - first.kernel_size[0]) // first.stride[0] + 1]
+                continue
+            frames = product(windows) if norm is None else norm(product(windows))
             if not fused:
                 frames = layer.activation(frames)
-        return frames
+        return frames[real.to(device)]
 
-    def _normalised_over_time(self, layer: Any, samples: Tensor) -> FastLinear:
-        """The first convolution with its normalisation for this clip folded into the weights.
+    def _normalised_over_time(
+        self, layer: Any, windows: Tensor, owner: Tensor, left: Tensor
+    ) -> Tensor:
+        """The first layer, with each clip's normalisation folded into the weights.
 
-        Each channel's mean and variance follow from those of the input windows, which are 50 times
-        smaller than the output.
+        A channel's mean and variance follow from those of the input windows, which are 50 times
+        smaller than the output. `left` is how many of its clip's samples remain at each hop.
         """
-        windows = _windows(samples[:, None], layer.conv).double()
-        weight, norm = layer.conv.weight[:, 0].double(), layer.layer_norm
-        variance = (weight @ torch.cov(windows.T, correction=0) * weight).sum(1)
-        weight = weight * (norm.weight * torch.rsqrt(variance + norm.eps))[:, None]
-        bias = norm.bias - weight @ windows.mean(0)
-        return FastLinear(weight.float(), bias.float(), gelu=self._exact_gelu)
+        conv, norm, device = layer.conv, layer.layer_norm, windows.device
+        by_hop, clips = windows.view(len(owner), -1, windows.shape[1]), int(owner[-1]) + 1
+        # Doubles, which Apple's GPUs lack: a high band holds a millionth of speech's variance.
+        place = "cpu" if device.type == "mps" else device
+        ends = conv.kernel_size[0] + conv.stride[0] * torch.arange(by_hop.shape[1], device=place)
+        within = (ends <= left.to(place)[:, None])[..., None]
+        rows = nn.functional.pad(by_hop.to(place).double(), (0, 1), value=1) * within
+        sums = rows.new_zeros(clips, rows.shape[2], rows.shape[2])
+        sums.index_add_(0, owner.to(place), rows.mT @ rows)
+        moments = sums / sums[:, -1:, -1:]
+        mean = moments[:, :-1, -1:]
+        weight, gain, shift = (
+            w.to(place).double() for w in (conv.weight[:, 0], norm.weight, norm.bias)
+        )
+        variance = (weight @ (moments[:, :-1, :-1] - mean @ mean.mT) * weight).sum(2)
+        weight = weight * (gain * torch.rsqrt(variance + norm.eps))[..., None]
+        weights, biases = (w.float().to(device) for w in (weight, shift - (weight @ mean)[..., 0]))
+
+        with torch.autocast(device.type, enabled=False):  # for the same reason
+            if clips == 1 and self._exact_gelu:
+                frames: Tensor = FastLinear(weights[0], biases[0], gelu=True)(windows)
+                return frames
+            owner = owner.to(device)
+            frames = torch.baddbmm(biases[owner, None], by_hop, weights[owner].mT).flatten(0, 1)
+            activated: Tensor = layer.activation(frames)
+            return activated
 
 
 def within_clips(conv: nn.Conv1d, channels: Tensor, lengths: Sequence[int]) -> Tensor:
@@ -82,6 +118,7 @@ def within_clips(conv: nn.Conv1d, channels: Tensor, lengths: Sequence[int]) -> T
     sizes = torch.tensor(lengths)
     places = torch.arange(channels.shape[2]) + reach * (1 + torch.repeat_interleave(sizes))
     spaced = channels.new_zeros(int(places[-1]) + 1 + reach, channels.shape[1])
+    places = places.to(channels.device)
     spaced[places] = channels[0].T
     taps = conv.weight[:, :, None, centre - reach : centre + reach + 1]
     result = nn.functional.conv2d(spaced.T[None, :, None], taps, conv.bias, groups=conv.groups)

@@ -38,7 +38,7 @@ class FastLinear(nn.Module):
         self._uses = count()
 
     def forward(self, rows: Tensor) -> Tensor:
-        if not has_onednn():
+        if not has_onednn() or not rows.is_cpu or torch.is_autocast_enabled("cpu"):
             plain = nn.functional.linear(rows, self._weight, self._bias)
             return nn.functional.gelu(plain) if self._gelu else plain
         if next(self._uses) == 1:  # laying the weights out pays only if they are used again

@@ -12,35 +12,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import AttentionInterface
 
 from ..storage.activation_store import Encoding
+from .attention import WITHIN_CLIPS, Layout
 from .convolutions import WaveformConvolutions, within_clips
 from .encoder import Clip, Traits
 from .linear import FastLinear, speed_up_linears
 from .transcription import Transcriber
-
-_ATTENTION = "within_clips"
-
-
-def _attend_within_clips(
-    module: nn.Module,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attention_mask: None,
-    *,
-    scaling: float,
-    clip_lengths: list[int],
-    **_: object,
-) -> tuple[Tensor, None]:
-    clips = zip(*(states.split(clip_lengths, dim=2) for states in (query, key, value)), strict=True)
-    attend = nn.functional.scaled_dot_product_attention
-    attended = [attend(q, k, v, scale=scaling).transpose(1, 2) for q, k, v in clips]
-    return torch.cat(attended, dim=1), None
-
-
-AttentionInterface.register(_ATTENTION, _attend_within_clips)
 
 
 @dataclass(frozen=True)
@@ -55,7 +33,7 @@ class PackedEncoder:
     def of(cls, model: Any, preprocessor: Any, transcriber: Transcriber | None) -> "PackedEncoder":
         """Takes the model over: it cannot be called by itself afterwards."""
         config = model.config
-        config._attn_implementation = _ATTENTION
+        config._attn_implementation = WITHIN_CLIPS
         for module in list(model.encoder.pos_conv_embed.modules()):
             if nn.utils.parametrize.is_parametrized(module, "weight"):
                 nn.utils.parametrize.remove_parametrizations(module, "weight")
@@ -80,37 +58,50 @@ class PackedEncoder:
 
     @torch.inference_mode()
     def encode(self, clips: Sequence[Clip]) -> list[Encoding]:
-        features = [self.convolutions(self._input_values(clip)) for clip in clips]
-        lengths = [len(frames) for frames in features]
-        projected = self.model.feature_projection(torch.cat(features)[None])
+        encoder, device = self.model.encoder, self.model.device
+        waves = [self._input_values(clip) for clip in clips]
+        # One clip's early layers fit a CPU's cache; a GPU needs all the clips to be busy.
+        groups = [[wave] for wave in waves] if device.type == "cpu" else [waves]
+        projected = self.model.feature_projection(
+            torch.cat([*map(self.convolutions, groups)])[None]
+        )
         states = projected[0] if isinstance(projected, tuple) else projected
-
-        encoder = self.model.encoder
+        lengths = [self.convolutions.frames_in(len(wave)) for wave in waves]
         norm_comes_last = getattr(self.model.config, "do_stable_layer_norm", False)
         states = states + self._positions(states, lengths)
         if not norm_comes_last:
             states = encoder.layer_norm(states)
 
-        ends = np.cumsum(lengths)
-        kept = [
-            slice(end - length + clip.skip_frames, end)
-            for clip, length, end in zip(clips, lengths, ends, strict=True)
-        ]
-        layers = [
-            np.empty((self.traits.layers, part.stop - part.start, self.traits.width), np.float32)
-            for part in kept
-        ]
-        for index, block in enumerate([None, *encoder.layers]):
-            if block is not None:
-                states = block(states, clip_lengths=lengths)
-            for stack, part in zip(layers, kept, strict=True):
-                stack[index] = states.numpy()[0, part]
+        owners = torch.repeat_interleave(torch.tensor(lengths))
+        is_kept = np.concatenate(
+            [np.arange(n) >= c.skip_frames for n, c in zip(lengths, clips, strict=True)]
+        )
+        kept, skipped = (torch.from_numpy(np.flatnonzero(each)) for each in (is_kept, ~is_kept))
+        everything, only_kept, kept_first = (
+            Layout.of(each, device)
+            for each in (owners, owners[kept], owners[torch.cat([kept, skipped])])
+        )
+        sizes = owners[kept].bincount().tolist()
+        kept, skipped = kept.to(device), skipped.to(device)
+        layers = torch.empty(self.traits.layers, len(kept), self.traits.width, device=device)
+        *blocks, last = encoder.layers
+        layers[0] = states[0, kept]
+        for index, block in enumerate(blocks, start=1):
+            states = block(states, queries=everything, keys=everything)
+            layers[index] = states[0, kept]
+        # Nothing reads the last block's output for a carrier, so it gives only keys and values.
+        context = None
+        if len(skipped):
+            rows = last.layer_norm(states[0, skipped]) if norm_comes_last else states[0, skipped]
+            context = last.attention.k_proj(rows), last.attention.v_proj(rows)
+        final = last(states[:, kept], queries=only_kept, keys=kept_first, context=context)[0]
+        layers[-1] = final
 
-        final = (encoder.layer_norm(states) if norm_comes_last else states)[0]
-        return [
-            Encoding(stack, self.transcriber(final[part]) if self.transcriber else None)
-            for stack, part in zip(layers, kept, strict=True)
-        ]
+        texts: Sequence[str | None] = [None] * len(clips)
+        if self.transcriber:
+            texts = self.transcriber(encoder.layer_norm(final) if norm_comes_last else final, sizes)
+        stacks = _on_host(layers).split(sizes, dim=1)
+        return [Encoding(stack.numpy(), text) for stack, text in zip(stacks, texts, strict=True)]
 
     def _input_values(self, clip: Clip) -> Tensor:
         values = self.preprocessor(clip.samples, sampling_rate=self.traits.model_rate_hz)
@@ -127,3 +118,10 @@ class PackedEncoder:
                 channels = layer.layer_norm(channels.transpose(1, 2)).transpose(1, 2)
             channels = layer.activation(channels)
         return channels.transpose(1, 2)
+
+
+def _on_host(values: Tensor) -> Tensor:
+    """From CUDA through pinned memory, which is several times faster."""
+    return (
+        torch.empty(values.shape, pin_memory=True).copy_(values) if values.is_cuda else values.cpu()
+    )

@@ -28,9 +28,9 @@ _FAMILIES: dict[str, tuple[str, str, type[PackedEncoder] | type[UnpackedEncoder]
 }
 
 
-def load_pretrained(checkpoint: Checkpoint) -> Encoder:
+def load_pretrained(checkpoint: Checkpoint, device: str) -> Encoder:
     with loading(checkpoint):
-        return _load(checkpoint)
+        return _load(checkpoint, device)
 
 
 @contextmanager
@@ -47,7 +47,7 @@ def loading(checkpoint: Checkpoint) -> Iterator[None]:
         raise UnloadableModelError(checkpoint.name, problem) from error
 
 
-def _load(checkpoint: Checkpoint) -> Encoder:
+def _load(checkpoint: Checkpoint, device: str) -> Encoder:
     folder = checkpoint.folder
     described = json.loads((folder / "config.json").read_bytes())
     if described.get("model_type") not in _FAMILIES:
@@ -72,6 +72,7 @@ def _load(checkpoint: Checkpoint) -> Encoder:
         )
     model.eval().requires_grad_(False)  # in training mode, LayerDrop would drop layers
     body = model.encoder if prefix == "Whisper" else model.base_model
+    (body if prefix == "Whisper" else model).to(device)
     encoder = encoder_class.of(body, preprocessor, Transcriber.of(model, folder))
     # The linear layers copy their weights in use; then nothing holds the mapped file.
     for parameter in (body if prefix == "Whisper" else model).parameters():

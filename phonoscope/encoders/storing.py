@@ -8,21 +8,22 @@ from typing import Any
 from ..errors import DamagedFileError
 from ..pipeline.job import Job
 from ..storage.activation_store import Encoding, read_encoding, write_encoding
+from ..storage.keys import file_hash
 from ..study.folder import Study
 from .batching import encode_all
-from .catalogue import load_encoder
 from .encoder import Clip
 
 # Raise this whenever a change to audio/, encoders/, or how a study makes its clips or pools their
 # frames, alters what is stored.
 ACTIVATIONS_VERSION = 1
+Reduce = Callable[[Encoding], Encoding]
 
 
 @dataclass(frozen=True)
 class Wanted:
     duration_s: float
     clip: Callable[[], Clip]
-    reduce: Callable[[Encoding], Encoding] | None = None  # before storing
+    reduce: Reduce | None = None  # before storing, on the worker
 
 
 def activation_path(study: Study, key: str) -> Path:
@@ -36,15 +37,16 @@ def store_missing(job: Job, model: Mapping[str, Any], wanted: Mapping[Path, Want
     if not missing:
         return
     advance = job.progress(sum(each.duration_s for each in missing.values()))
-
-    def save(path: Path, encoding: Encoding) -> None:
-        reduce = missing[path].reduce
-        write_encoding(path, reduce(encoding) if reduce else encoding)
-        job.keep(path)
+    clips = (((path, each.reduce), each.clip()) for path, each in missing.items())
+    for path, content in encode_all(job.study, model, clips, _store):
+        job.keep(path, content)
         advance(missing[path].duration_s)
 
-    encoder = load_encoder(job.study, model["model"], model["revision"])
-    encode_all(encoder, ((path, each.clip()) for path, each in missing.items()), save)
+
+def _store(place: tuple[Path, Reduce | None], encoding: Encoding) -> tuple[Path, str]:
+    path, reduce = place
+    write_encoding(path, reduce(encoding) if reduce else encoding)
+    return path, file_hash(path)
 
 
 def is_stored(job: Job, path: Path) -> bool:

@@ -21,5 +21,7 @@ class Transcriber:
             return None
         return cls(model.lm_head, transformers.Wav2Vec2CTCTokenizer.from_pretrained(folder))
 
-    def __call__(self, final_states: torch.Tensor) -> str:
-        return str(self.tokenizer.decode(self.head(final_states).argmax(-1).tolist()))
+    def __call__(self, final_states: torch.Tensor, sizes: list[int]) -> list[str]:
+        """For clips of these numbers of frames, joined."""
+        best = self.head(final_states).argmax(-1).cpu()
+        return [str(self.tokenizer.decode(each.tolist())) for each in best.split(sizes)]

@@ -69,8 +69,8 @@ class UnpackedEncoder:
         )
         if traits.architecture != "wav2vec2-bert":
             inputs.pop("attention_mask", None)  # one clip has nothing to mask
-        output = self.model(**inputs, output_hidden_states=True)
-        layers = torch.cat(output.hidden_states)
+        output = self.model(**inputs.to(self.model.device), output_hidden_states=True)
+        layers = torch.cat(output.hidden_states).float()
         frames = layers.shape[1]
         if traits.architecture == "whisper":
             frames = math.ceil(len(clip.samples) / traits.hop_samples)
@@ -81,5 +81,8 @@ class UnpackedEncoder:
         elif "attention_mask" in inputs:
             frames = int(inputs["attention_mask"].sum())  # an odd last frame is half padding
         kept = slice(clip.skip_frames, frames)
-        text = self.transcriber(output.last_hidden_state[0, kept]) if self.transcriber else None
-        return Encoding(layers[:, kept].clone(memory_format=torch.contiguous_format).numpy(), text)
+        final = output.last_hidden_state[0, kept]
+        text = self.transcriber(final, [len(final)])[0] if self.transcriber else None
+        return Encoding(
+            layers[:, kept].clone(memory_format=torch.contiguous_format).cpu().numpy(), text
+        )

@@ -4,13 +4,15 @@ The functions here take rows with the columns of a series, `file_a` and `file_b`
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ..arrays import Floats
+from ..compute.spreading import spread, threads
 from ..errors import UsageError
 from ..pipeline.job import Job
 from ..storage.activation_store import read_encoding
@@ -56,10 +58,10 @@ def compare(
 
     With `scaled_by`, a table of activations, words carry the scale of their series in it.
     """
-    scale_files: dict[tuple[object, ...], list[str]] = {}
+    scale_files: dict[tuple[object, ...], tuple[str, ...]] = {}
     if scaled_by is not None:
         groups = scaled_by.partition_by(SERIES, as_dict=True)
-        scale_files = {series: sorted(rows["path"]) for series, rows in groups.items()}
+        scale_files = {series: tuple(sorted(rows["path"])) for series, rows in groups.items()}
     context = cache(lambda series: key_of(_COMPARISON_VERSION, settings, scale_files.get(series)))
     keys = [
         key_of(context(row[2:]), row[:2])
@@ -67,42 +69,45 @@ def compare(
     ]
     pairs, stored = pairs.with_columns(key=pl.Series(keys, dtype=pl.String)), job.row_cache()
 
-    def unstored(rows: pl.DataFrame) -> pl.DataFrame:
-        is_new = pl.Series([key not in stored for key in rows["key"]], dtype=pl.Boolean)
-        return rows.filter(is_new).unique("key", maintain_order=True)
+    is_new = pl.Series([key not in stored for key in keys], dtype=pl.Boolean)
+    new = pairs.filter(is_new).unique("key", maintain_order=True)
+    job.count("computed", len(new))
+    advance = job.progress(len(new))
+    tasks = (
+        (len(part), partial(_compute, compute, job.study.root, scale_files.get(series, ()), part))
+        for series, part in _parts(new)
+    )
+    # One thread here: dtw-python holds the interpreter lock.
+    for count, rows in spread(job.study, tasks, partial(threads, 1)) if len(new) else ():
+        stored.add(rows)
+        advance(count)
+    for _, part in _parts(pairs):
+        yield part.join(stored.rows(part["key"]), "key", maintain_order="left_right").drop("key")
 
-    total = len(unstored(pairs))
-    job.count("computed", total)
-    advance = job.progress(total)
+
+def _parts(pairs: pl.DataFrame) -> Iterator[tuple[tuple[object, ...], pl.DataFrame]]:
     for series, rows in pairs.group_by(SERIES, maintain_order=True):
-        read = _reader(job, scale_files.get(series))
-        for part in rows.iter_slices(_PAIRS_IN_A_PART):
-            if not (new := unstored(part)).is_empty():
-                stored.add(compute(read, new))
-                advance(len(new))
-            yield part.join(stored.rows(part["key"]), "key", maintain_order="left_right").drop(
-                "key"
-            )
+        yield from ((series, part) for part in rows.iter_slices(_PAIRS_IN_A_PART))
 
 
-def _reader(job: Job, scale_files: Sequence[str] | None) -> Reader:
-    def layers(file: str) -> Floats:
-        return read_encoding(job.study.root / file).layers
+def _compute(
+    compute: Compute, root: Path, scale_files: tuple[str, ...], pairs: pl.DataFrame
+) -> pl.DataFrame:
+    scale = _scale(root, scale_files) if scale_files else None
+    read = lru_cache(_WORDS_MAPPED)(lambda file: Word(read_encoding(root / file).layers, scale))
+    return compute(read, pairs)
 
-    @cache
-    def scale() -> tuple[Floats, Floats] | None:
-        if not scale_files:
-            return None
-        frames, total, squares = 0, np.zeros(1), np.zeros(1)
-        for values in map(layers, scale_files):
-            frames += values.shape[1]
-            total = total + values.sum(axis=1, keepdims=True, dtype=float)
-            squares = squares + np.square(values, dtype=float).sum(axis=1, keepdims=True)
-        mean = total / frames
-        deviation = np.sqrt(np.maximum(squares / frames - mean**2, 1e-12))
-        return mean.astype(np.float32), deviation.astype(np.float32)
 
-    return lru_cache(_WORDS_MAPPED)(lambda file: Word(layers(file), scale()))
+@lru_cache(maxsize=1)  # files are named by their content
+def _scale(root: Path, files: tuple[str, ...]) -> tuple[Floats, Floats]:
+    frames, total, squares = 0, np.zeros(1), np.zeros(1)
+    for values in (read_encoding(root / file).layers for file in files):
+        frames += values.shape[1]
+        total = total + values.sum(axis=1, keepdims=True, dtype=float)
+        squares = squares + np.square(values, dtype=float).sum(axis=1, keepdims=True)
+    mean = total / frames
+    deviation = np.sqrt(np.maximum(squares / frames - mean**2, 1e-12))
+    return mean.astype(np.float32), deviation.astype(np.float32)
 
 
 def aligned(read: Reader, pairs: pl.DataFrame, method: Method) -> pl.DataFrame:

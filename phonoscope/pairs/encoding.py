@@ -72,8 +72,7 @@ def _stored(
 ) -> Iterator[tuple[object, ...]]:
     """Run the model on the stimuli that are not stored yet, and describe them all."""
     paths = {
-        label: activation_path(job.study, stimulus.key(model["revision"]))
-        for label, stimulus in wanted.items()
+        label: activation_path(job.study, stimulus.key(model)) for label, stimulus in wanted.items()
     }
     make_clip = ClipMaker.of(job.study.root, Traits.of(model))
     clips = {

@@ -1,18 +1,19 @@
 """The method's own test: a recording must match itself, at any gain and in any batch."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ..audio.spans import Span
-from ..encoders.batching import encode_all
-from ..encoders.catalogue import load_encoder
+from ..encoders.batching import encoded
+from ..encoders.catalogue import FLOAT32
 from ..encoders.encoder import Clip, Traits
 from ..pipeline.job import Job
 from ..recordings.file_names import NO_CARRIER
-from ..storage.activation_store import Encoding, read_encoding
+from ..storage.activation_store import read_encoding
 from . import comparison
 from .comparing import method_for
 from .encoding import SERIES
@@ -48,22 +49,26 @@ def invariance(
         trials = sample.join(pl.DataFrame({"condition": list(GAINS)}), how="cross")
         trials = trials.sort(*SERIES, "word", "condition").with_row_index("key")
         make_clip = ClipMaker.of(job.study.root, Traits.of(model))
-        clips = []
+        clips, originals = [], []
         for trial in trials.iter_rows(named=True):
             carrier = trial["carrier_audio"] and Span.of(trial["carrier_audio"])
             stimulus = Stimulus(Span.of(trial["word_audio"]), carrier, keep_carrier_ratio)
             clips.append(make_clip(stimulus, GAINS[trial["condition"]]))
+            originals.append(partial(make_clip, stimulus))
         # A batch mate like none that the stored clips had, which any padding would have to match.
         longest = max((clip.samples for clip in clips), key=len)
         mate = Clip(np.concatenate([longest, longest[-model["model_rate_hz"] // 2 :]]))
-        again: dict[int, Encoding] = {}
-        encoder = load_encoder(job.study, model["model"], model["revision"])
-        encode_all(encoder, enumerate([mate, *clips], start=-1), again.__setitem__)
+        exact = model | {"precision": FLOAT32}
+        _, *again = encoded(job.study, exact, [mate, *clips])
+        if model == exact:
+            stored = [read_encoding(job.study.root / path) for path in trials["path"]]
+        else:  # bfloat16's rounding would hide a fault, and precision_deviation measures it
+            stored = encoded(job.study, exact, (make() for make in originals))
 
         curves, paths = [], []
-        for index, path in enumerate(trials["path"]):
-            a = comparison.Word(read_encoding(job.study.root / path).layers)
-            b = comparison.Word(again[index].layers)
+        for index, (before, after) in enumerate(zip(stored, again, strict=True)):
+            a = comparison.Word(before.layers)
+            b = comparison.Word(after.layers)
             found = comparison.align(a, b, method_for(model, method))
             paths.append((str(index), found.frames_a.tolist(), found.frames_b.tolist()))
             curves.append(comparison.similarities(a, b, found.frames_a, found.frames_b))

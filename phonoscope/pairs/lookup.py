@@ -32,12 +32,14 @@ class Recording:
     method: Method
 
     def layers(self) -> Floats:
-        path = activation_path(self.study, self.stimulus.key(self.model["revision"]))
+        path = activation_path(self.study, self.stimulus.key(self.model))
         try:
             return read_encoding(path).layers
         except DamagedFileError:  # not a selected take, or the store was deleted
             clip = ClipMaker.of(self.study.root, Traits.of(self.model))(self.stimulus)
-            encoder = load_encoder(self.study, self.model["model"], self.model["revision"])
+            encoder = load_encoder(
+                self.study, *(self.model[c] for c in ("model", "revision", "precision"))
+            )
             return encoder.encode([clip])[0].layers
 
     def samples(self) -> Floats:

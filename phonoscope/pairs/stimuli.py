@@ -1,12 +1,15 @@
 """What the model hears: a word at a fixed level, alone or after a carrier."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats
 from ..audio.spans import Span, SpanReader
+from ..encoders.catalogue import activations_key
 from ..encoders.encoder import Clip, Traits, at_level
 from ..encoders.storing import ACTIVATIONS_VERSION
 from ..storage.keys import key_of
@@ -18,9 +21,9 @@ class Stimulus:
     carrier: Span | None
     keep_carrier_ratio: bool
 
-    def key(self, revision: str) -> str:
+    def key(self, model: Mapping[str, Any]) -> str:
         context = (self.carrier.audio_hash, self.keep_carrier_ratio) if self.carrier else None
-        return key_of(ACTIVATIONS_VERSION, revision, self.word.audio_hash, context)
+        return key_of(ACTIVATIONS_VERSION, activations_key(model), self.word.audio_hash, context)
 
     @property
     def duration_s(self) -> float:

@@ -63,13 +63,13 @@ class Job:
         self.keep(path)
         return cast(Item, stored)
 
-    def keep(self, path: Path) -> None:
+    def keep(self, path: Path, content: str | None = None) -> None:
         """Record a file as part of the result: if it is lost or damaged, the step runs again."""
         relative = self.study.relative(path)
         if self.previous and self.is_untouched(path):
             self.receipt.files[relative] = self.previous.files[relative]
         elif relative not in self.receipt.files:
-            self.receipt.files[relative] = [signature(path), file_hash(path)]
+            self.receipt.files[relative] = [signature(path), content or file_hash(path)]
 
     def is_untouched(self, path: Path) -> bool:
         """Whether this step kept the file last time and nothing has written to it since."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import polars as pl
 
 from ..arrays import Doubles, Floats
 from ..audio.spans import Span, SpanReader
+from ..encoders.catalogue import activations_key
 from ..encoders.encoder import Clip, Traits, at_level
 from ..encoders.storing import ACTIVATIONS_VERSION, Wanted, activation_path, store_missing
 from ..pipeline.job import Job
@@ -33,27 +35,17 @@ class _Window:
     ends_s: list[float]
 
     def wanted(self, reader: SpanReader, traits: Traits) -> Wanted:
-        span = self.span
+        def clip() -> Clip:
+            return Clip(at_level(reader.read(self.span, traits.model_rate_hz), traits.normalises))
 
-        def pool(encoding: Encoding) -> Encoding:
-            samples = traits.centre_samples + traits.hop_samples * np.arange(
-                encoding.layers.shape[1]
-            )
-            # In nanoseconds, so that a centre on a boundary falls to the later phone.
-            centres = np.round(
-                span.start_sample / span.sample_rate_hz + samples / traits.model_rate_hz, 9
-            )
-            return Encoding(
-                pooled(
-                    encoding.layers, centres, np.round(self.starts_s, 9), np.round(self.ends_s, 9)
-                )
-            )
+        return Wanted(self.span.duration_s, clip, partial(self.pool, traits))
 
-        return Wanted(
-            span.duration_s,
-            lambda: Clip(at_level(reader.read(span, traits.model_rate_hz), traits.normalises)),
-            pool,
-        )
+    def pool(self, traits: Traits, encoding: Encoding) -> Encoding:
+        samples = traits.centre_samples + traits.hop_samples * np.arange(encoding.layers.shape[1])
+        centres = self.span.start_sample / self.span.sample_rate_hz + samples / traits.model_rate_hz
+        # In nanoseconds, so that a centre on a boundary falls to the later phone.
+        times = (np.round(each, 9) for each in (centres, self.starts_s, self.ends_s))
+        return Encoding(pooled(encoding.layers, *times))
 
 
 def phone_embeddings(job: Job) -> Iterator[pl.DataFrame]:
@@ -78,5 +70,5 @@ def phone_embeddings(job: Job) -> Iterator[pl.DataFrame]:
 
 def _path(job: Job, model: Mapping[str, Any], window: _Window) -> Path:
     audio = window.span.audio_hash, window.span.start_sample
-    key = key_of(ACTIVATIONS_VERSION, model["revision"], audio, window.starts_s, window.ends_s)
+    key = key_of(ACTIVATIONS_VERSION, activations_key(model), audio, window.starts_s, window.ends_s)
     return activation_path(job.study, key)

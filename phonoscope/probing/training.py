@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from ..arrays import Floats, Indices
+from ..compute.spreading import spread, threads
 from ..corpora.layout import TEST, TRAIN
-from ..encoders.batching import on_all_cores
 from ..pipeline.job import Job
 from ..storage.activation_store import read_encoding
 from ..storage.keys import bytes_hash, key_of
@@ -62,7 +62,8 @@ def probes(job: Job, kinds: list[str], balanced: bool, seed: int) -> Iterator[pl
             for path, _ in train.files + test.files:
                 read_encoding(path)
             work = partial(_train, train, test, model["width"], balanced, seed)
-            for trained in job.tracked(on_all_cores(work, due.items()), len(due)):
+            tasks = ((key, partial(work, *place, key)) for place, key in due.items())
+            for _, trained in job.tracked(spread(job.study, tasks, threads), len(due)):
                 stored.add(trained)
         places = pl.DataFrame(
             [(*place, key) for place, key in keys.items()], ["layer", "probe", "key"], orient="row"
@@ -93,7 +94,9 @@ def _train(
     width: int,
     balanced: bool,
     seed: int,
-    which: tuple[tuple[int, str], str],
+    layer: int,
+    kind: str,
+    key: str,
 ) -> pl.DataFrame:
     import torch
 
@@ -101,7 +104,6 @@ def _train(
 
     # Dead units' moments decay into denormal numbers, which are many times slower.
     torch.set_flush_denormal(True)
-    (layer, kind), key = which
     seen, unseen = train.features(layer, width), test.features(layer, width)
     rows: list[tuple[str, str, int, float, list[int]]] = []
     for task in _TASKS:

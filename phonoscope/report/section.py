@@ -28,9 +28,10 @@ class Section:
 
 
 def model_list(job: Job) -> str:
-    rows = job.table("models").select("model", "revision").rows()
+    rows = job.table("models").select("model", "revision", "precision").rows()
     return "; ".join(
-        name if name == revision else f"{name} (revision {revision})" for name, revision in rows
+        name if name == revision else f"{name} (revision {revision}, in {precision})"
+        for name, revision, precision in rows
     )
 
 

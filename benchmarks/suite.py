@@ -1,0 +1,165 @@
+"""Every study through every interface, beside its baseline. Run it on an idle machine.
+
+    python benchmarks/suite.py DATA [--studies pairs ...] [--sizes small ...] [--large-baselines]
+
+DATA holds rhyme-test/ and an4/. The large pair study needs 20 GB of temporary space.
+"""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+import polars as pl
+import soundfile
+from measuring import PHONOSCOPE, Cost, measure, measure_ui, peak_flops
+from workloads import SIZES, WORKLOADS
+
+import phonoscope
+from phonoscope.dagster_project.history import open_history
+from phonoscope.study.folder import Study
+
+HERE = Path(__file__).parent
+METRICS = ("valley_position", "min_similarity", "similarity_std")
+MARTS = {
+    "pairs": "layer_correlations",
+    "probing": "probe_accuracy",
+    "orthography": "orthography_results",
+    "landscapes": "landscape_summary",
+}
+FLOPS_FOR_A_SECOND = 50 * 278e6  # of audio, in the base model as transformers runs it
+# The step that runs the model, and the seconds of audio that it hears.
+MODEL_STAGES = {
+    "pairs": (
+        "activations",
+        """select sum(takes.duration_s + coalesce(carriers.duration_s, 0) - 0.015)
+        from activations
+        join selected_takes as takes using (speaker, word)
+        left join carriers using (speaker, carrier)""",
+    ),
+    "probing": (
+        "phone_embeddings",
+        "select sum((end_sample - start_sample) / sample_rate_hz) from utterance_windows",
+    ),
+}
+Row = tuple[str, Cost, Cost | None, str]  # interface, its cost, its baseline's, a remark
+
+
+def agreement(study: Path, baseline: Path) -> str:
+    theirs = pl.read_parquet(baseline).filter(measure="cosine")
+    with phonoscope.connect(study) as warehouse:
+        ours = warehouse.table("pair_layer_metrics").pl()
+    both = theirs.join(ours, [column for column in theirs.columns if column not in METRICS])
+    close = pl.all_horizontal((pl.col(m) - pl.col(f"{m}_right")).abs() < 1e-3 for m in METRICS)
+    return f"{both.select(close.sum()).item() / len(theirs):.2%} of cosine rows within 1e-3"
+
+
+def model_stage(name: str, study: Path, peak: float) -> Row:
+    step, heard = MODEL_STAGES[name]
+    with open_history(Study(study)) as history:
+        steps = history.get_run_step_stats(history.get_runs()[0].run_id)
+    (seconds,) = (s.end_time - s.start_time for s in steps if s.step_key == f"make_{step}")
+    with phonoscope.connect(study) as warehouse:
+        flops = FLOPS_FOR_A_SECOND * warehouse.sql(heard).fetchall()[0][0] / seconds
+    return "its model stage", Cost(seconds, 0), None, f"{flops / peak:.0%} of the peak"
+
+
+def edit(name: str, study: Path, number: int) -> None:
+    """Replace a take or, where one utterance would retrain everything, change a SQL model."""
+    if name != "pairs":
+        (study / "sql" / "mine.sql").write_text(f"select {number} as edit, * from {MARTS[name]}")
+        return
+    with phonoscope.connect(study) as warehouse:
+        paired = "select path from selected_takes semi join minimal_pairs on word = word_a"
+        paths = sorted(warehouse.sql(paired).fetchall())
+    path = study / paths[number * len(paths) // 3][0]
+    samples, rate = soundfile.read(path)
+    soundfile.write(path, samples[::-1], rate)
+
+
+def interfaces(name: str, study: Path, peak: float, with_baseline: bool) -> Iterator[Row]:
+    python, plain, same = sys.executable, None, ""
+    if name != "pairs":
+        (study / "sql").mkdir()
+        edit(name, study, 0)
+    if with_baseline and name == "pairs":
+        plain = measure(python, HERE / "plain_script.py", study, study / "plain.parquet")
+    elif with_baseline:
+        plain = measure(python, HERE / "baselines.py", name, study)
+        shutil.rmtree(study / ".phonoscope")
+    first = measure(PHONOSCOPE, "run", study)
+    if plain and name == "pairs":
+        same = agreement(study, study / "plain.parquet")
+    yield "`run`, first", first, plain, same
+    if name in MODEL_STAGES:
+        yield model_stage(name, study, peak)
+
+    def again(what: str) -> Row:
+        cost = measure(PHONOSCOPE, "run", study)
+        return what, cost, plain, f"{cost.seconds / first.seconds:.1%} of the first run"
+
+    yield again("`run`, no change")
+    edit(name, study, 1)
+    yield (edited := again("`run`, one edit"))
+    with (study / "phonoscope.toml").open("a") as settings:
+        settings.write("\n[sensor]\nenabled = false")
+    yield (
+        "UI, one edit",
+        measure_ui(study, lambda: edit(name, study, 2)),
+        edited[1],
+        "against `run`",
+    )
+    (study / "report" / "index.html").unlink()
+    yield again("the report alone")
+    query = f"from {MARTS[name]}"
+    bare = "import duckdb, sys; duckdb.connect(sys.argv[1], True).sql(sys.argv[2]).show()"
+    yield (
+        "`sql` on a mart",
+        measure(PHONOSCOPE, "sql", study, query),
+        measure(python, "-c", bare, study / "warehouse.duckdb", query),
+        "against bare DuckDB",
+    )
+    if name == "pairs":
+        lookup = "import phonoscope, sys; phonoscope.activations(sys.argv[1], 'F1', 'pat')"
+        yield (
+            "`activations()`",
+            measure(python, "-c", lookup, study),
+            measure(python, HERE / "baselines.py", "activations", study),
+            "against running the model",
+        )
+
+
+def show(label: str, interface: str, cost: Cost, baseline: Cost | None, remark: str) -> None:
+    def written(each: Cost) -> str:
+        seconds = f"{each.seconds:.{0 if each.seconds > 100 else 1 if each.seconds > 2 else 2}f} s"
+        return f"{seconds}, {each.peak_gb:.2f} GB" if each.peak_gb else seconds
+
+    against = f"{written(baseline)} | {baseline.seconds / cost.seconds:.2f}×" if baseline else " | "
+    print(f"| {label} | {interface} | {written(cost)} | {against} | {remark} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--studies", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
+    parser.add_argument("--large-baselines", action="store_true", help="they add hours")
+    chosen, peak = parser.parse_args(), peak_flops()
+    print(f"Matrix products peak at {peak / 1e9:.0f} GFLOP/s.\n")
+    print("| study | interface | Phonoscope | baseline | speed | |" + "\n" + "| --- " * 6 + "|")
+    bare = measure(sys.executable, "-c", "")
+    show("", "`--help`", measure(PHONOSCOPE, "--help"), bare, "against bare Python")
+    for name, size in product(chosen.studies, chosen.sizes):
+        with tempfile.TemporaryDirectory() as folder:
+            label = f"{name}, {WORKLOADS[name](chosen.data, Path(folder), size)}"
+            with_baseline = size != "large" or chosen.large_baselines
+            for row in interfaces(name, Path(folder), peak, with_baseline):
+                show(label, *row)
+                label = ""
+
+
+if __name__ == "__main__":
+    main()

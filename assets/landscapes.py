@@ -20,22 +20,19 @@ def sources(settings: LandscapeSettings) -> list[Source]:
 
 
 def steps(settings: LandscapeSettings, seed: int) -> list[Step]:
-    def chosen(*names: str) -> dict[str, object]:
-        return settings.model_dump(include=set(names))
-
     material = {
-        **chosen("corpus", "steps", "utterances", "part"),
+        **settings.only("corpus", "steps", "utterances", "part"),
         "size_name": settings.size,
         "seed": seed,
     }
-    subjects = {"material": material, **chosen("evolution", "checkpoints")}
+    subjects = {"material": material, **settings.only("evolution", "checkpoints")}
     return [
         Step(
             "landscape_runs",
             "One row for each variant and seed, trained here, and for each pretrained CTC model.",
             recognisers.landscape_runs,
             needs=(*_CORPUS, "ctc_model_files"),
-            settings={"material": material, **chosen("variants", "seeds", "ctc_models")},
+            settings={"material": material, **settings.only("variants", "seeds", "ctc_models")},
             group=_GROUP,
             kind="pytorch",
             columns={
@@ -51,7 +48,7 @@ def steps(settings: LandscapeSettings, seed: int) -> list[Step]:
             "One row for each run and scored utterance: what it wrote, and its errors.",
             recognisers.landscape_predictions,
             needs=("landscape_runs", "transcribed_utterances"),
-            settings=chosen("corpus"),
+            settings=settings.only("corpus"),
             group=_GROUP,
             columns={"reference": "The transcript.", "word_errors": "The fewest edits of words."},
         ),
@@ -67,7 +64,7 @@ def steps(settings: LandscapeSettings, seed: int) -> list[Step]:
             "One row for each run, checkpoint, plane and point of the grid: the loss there.",
             surfaces.landscape_points,
             needs=("landscape_runs", *_CORPUS),
-            settings={"subjects": subjects, **chosen("points", "span", "planes")},
+            settings={"subjects": subjects, **settings.only("points", "span", "planes")},
             group=_GROUP,
             kind="pytorch",
             columns={"loss": "In nats for each symbol; NULL where it is not finite."},
@@ -77,7 +74,7 @@ def steps(settings: LandscapeSettings, seed: int) -> list[Step]:
             "One row for each run and drawn checkpoint: its own loss and top Hessian eigenvalue.",
             surfaces.landscape_checkpoints,
             needs=("landscape_runs", *_CORPUS),
-            settings={"subjects": subjects, **chosen("hessian")},
+            settings={"subjects": subjects, **settings.only("hessian")},
             group=_GROUP,
             kind="pytorch",
         ),

@@ -29,7 +29,7 @@ def steps(settings: OrthographySettings, seed: int) -> list[Step]:
             grid.training_runs,
             needs=("orthography_targets", "utterance_features"),
             settings={
-                "grid": settings.model_dump(include={"architectures", "losses", "seeds"}),
+                "grid": settings.only("architectures", "losses", "seeds"),
                 "steps": settings.steps,
                 **language,
             },

@@ -35,7 +35,7 @@ def steps(settings: PairSettings) -> list[Step]:
 
 def comparison_settings(settings: PairSettings) -> dict[str, object]:
     return {
-        "method": settings.model_dump(include={"alignment_layer", "step_pattern"}),
+        "method": settings.only("alignment_layer", "step_pattern"),
         "measures": [*MEASURES, *sorted(set(settings.extra_measures))],
     }
 

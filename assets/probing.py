@@ -20,9 +20,6 @@ def sources(settings: ProbingSettings) -> list[Source]:
 
 
 def steps(settings: ProbingSettings, seed: int) -> list[Step]:
-    def chosen(*names: str) -> dict[str, object]:
-        return {name: seed if name == "seed" else getattr(settings, name) for name in names}
-
     return [
         Step(
             "utterance_windows",
@@ -30,7 +27,7 @@ def steps(settings: ProbingSettings, seed: int) -> list[Step]:
             "out.",
             utterances.utterance_windows,
             needs=("probing_corpus",),
-            settings=chosen("corpus", "tier", "include_sa"),
+            settings=settings.only("corpus", "tier", "include_sa"),
             group=_GROUP,
         ),
         Step(
@@ -38,7 +35,7 @@ def steps(settings: ProbingSettings, seed: int) -> list[Step]:
             "One row for each usable utterance: its speaker and its side of the split.",
             utterances.utterances,
             needs=("utterance_windows",),
-            settings=chosen("corpus", "test_share", "seed"),
+            settings={**settings.only("corpus", "test_share"), "seed": seed},
             group=_GROUP,
         ),
         Step(
@@ -46,7 +43,7 @@ def steps(settings: ProbingSettings, seed: int) -> list[Step]:
             "One row for each phone that is spoken.",
             segments.phone_segments,
             needs=("utterance_windows", "utterances"),
-            settings=chosen("fold", "silences", "seed"),
+            settings={**settings.only("fold", "silences"), "seed": seed},
             group=_GROUP,
         ),
         Step(
@@ -54,7 +51,7 @@ def steps(settings: ProbingSettings, seed: int) -> list[Step]:
             "One row for each phone: its manner, its place, and how often it occurs.",
             phones.phone_classes,
             needs=("phone_segments", "phone_mapping"),
-            settings=chosen("mapping"),
+            settings=settings.only("mapping"),
             group=_GROUP,
             columns={
                 "manner": "Its manner, or 'vowel'.",
@@ -74,7 +71,11 @@ def steps(settings: ProbingSettings, seed: int) -> list[Step]:
             "One row for each model, probe, task and layer: its training and its answers.",
             training.probes,
             needs=("models", "phone_segments", "phone_embeddings"),
-            settings={"kinds": sorted(set(settings.probes)), **chosen("balanced", "seed")},
+            settings={
+                "kinds": sorted(set(settings.probes)),
+                **settings.only("balanced"),
+                "seed": seed,
+            },
             group=_GROUP,
             kind="pytorch",
             columns={"predicted": "Its answer for each test segment, in order."},
@@ -84,7 +85,7 @@ def steps(settings: ProbingSettings, seed: int) -> list[Step]:
             "One row for each model, probe, layer and target: the intervals of its scores.",
             summaries.probe_intervals,
             needs=("stg_class_counts",),
-            settings=chosen("seed"),
+            settings={"seed": seed},
             group=_GROUP,
         ),
         Step(
@@ -92,7 +93,7 @@ def steps(settings: ProbingSettings, seed: int) -> list[Step]:
             "One row for each model, probe, layer and merge of Ward's clustering of confusions.",
             summaries.probe_linkage,
             needs=("probe_confusions", "phone_classes"),
-            settings=chosen("clustered"),
+            settings=settings.only("clustered"),
             group=_GROUP,
         ),
     ]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phonoscope.pairs.minimal_pairs import find_pairs
-from phonoscope.statistics.resampling import correlate, draw_words
+from phonoscope.statistics.resampling import correlate, draw_counts
 
 LAYERS = 13
 DESIGNS = {
@@ -57,7 +57,7 @@ def simulate(design: str, word_share: float, studies: int, seed: int = 0) -> Rat
     error = 1 / np.sqrt(len(x) - 3)  # of Fisher's z, if pairs were independent
     results = []
     for study in range(studies):
-        counts = draw_words(len(words), 1000, seed + study)
+        counts = draw_counts(len(words), 1000, seed + study)
         found = correlate(counts, a, b, x, metric(a, b, x, slope, word_share, random))
         null = correlate(counts, a, b, x, metric(a, b, x, 0, word_share, random))
         low, high = found.interval()

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from intervals import simulate
 
-from phonoscope.statistics.resampling import Estimates, correlate, draw_words, mean_of
+from phonoscope.statistics.resampling import Estimates, correlate, draw_counts, mean_of
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -12,7 +12,7 @@ def test_weights_equal_repeating_the_pairs(seed):
     a, b = np.triu_indices(12, 1)
     x, y = random.integers(0, 3, len(a)) / 2, random.normal(1000, 1, (len(a), 2))
     x[:5] = np.nan
-    counts = draw_words(12, 20, seed)
+    counts = draw_counts(12, 20, seed)
     found = correlate(counts, a, b, x, y)
     assert found.values[1] == pytest.approx(np.corrcoef(x[5:], y[5:, 1])[0, 1])
     for draw, drawn in zip(found.draws, counts.astype(int), strict=True):
@@ -23,7 +23,7 @@ def test_weights_equal_repeating_the_pairs(seed):
 def test_what_is_undefined_has_no_interval_and_spoils_nothing_else():
     a, b = np.triu_indices(40, 1)
     x = np.arange(len(a)) % 3.0
-    found = correlate(draw_words(40, 200, 0), a, b, x, np.c_[np.full(len(a), 0.1), x + np.sin(a)])
+    found = correlate(draw_counts(40, 200, 0), a, b, x, np.c_[np.full(len(a), 0.1), x + np.sin(a)])
     assert [np.isnan(each).tolist() for each in (*found.interval(), found.corrected_p())] == [
         [True, False]
     ] * 3
@@ -36,7 +36,7 @@ def test_what_is_undefined_has_no_interval_and_spoils_nothing_else():
 )
 def test_too_few_words_give_no_interval_or_no_test(words, interval, test):
     a, b = np.triu_indices(words, 1)
-    found = correlate(draw_words(words, 200, 0), a, b, np.cos(b), np.sin(a * b)[:, None])
+    found = correlate(draw_counts(words, 200, 0), a, b, np.cos(b), np.sin(a * b)[:, None])
     assert np.isfinite([found.interval()[0], found.corrected_p()]).ravel().tolist() == [
         interval,
         test,

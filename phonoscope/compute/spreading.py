@@ -57,11 +57,11 @@ def spread(
             yield from ((running.pop(future), future.result()) for future in done)
 
 
-def on_a_worker(study: Study, task: Callable[[], Result]) -> Result:
-    """One task that needs what the workers have, such as their GPU. Without a cluster, here."""
-    if not study.settings.compute.scheduler:
+def on_a_worker(study: Study, task: Callable[[], Result], local: Pool | None = None) -> Result:
+    """One task that needs what the workers have, such as their GPU. Failing any pool, here."""
+    if local is None and not study.settings.compute.scheduler:
         return task()
-    return dict(spread(study, [(None, task)], threads))[None]
+    return dict(spread(study, [(None, task)], local or threads))[None]
 
 
 @contextmanager

@@ -9,7 +9,6 @@ from ..errors import DamagedFileError
 from ..pipeline.job import Job
 from ..storage.activation_store import Encoding, read_encoding, write_encoding
 from ..storage.keys import file_hash
-from ..study.folder import Study
 from .batching import encode_all
 from .encoder import Clip
 
@@ -24,10 +23,6 @@ class Wanted:
     duration_s: float
     clip: Callable[[], Clip]
     reduce: Reduce | None = None  # before storing, on the worker
-
-
-def activation_path(study: Study, key: str) -> Path:
-    return study.store / "activations" / key[:2] / f"{key}.arrow"
 
 
 def store_missing(job: Job, model: Mapping[str, Any], wanted: Mapping[Path, Wanted]) -> None:

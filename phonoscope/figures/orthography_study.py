@@ -5,6 +5,7 @@ import polars as pl
 from ..pipeline.job import Job
 from .gallery import Plot, file_stem, numbered, write_figures
 
+DRAWN = ("orthography_results", "training_curves", "orthography_predictions")
 LOSS_NAMES = {"ctc": "CTC", "frame": "frame-wise loss"}
 _SAMPLES = 2
 

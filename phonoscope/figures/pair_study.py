@@ -9,6 +9,10 @@ from ..pipeline.job import Job
 from ..recordings.file_names import NO_CARRIER
 from .gallery import Plot, file_stem, numbered, start_figures, write_figures
 
+DRAWN = (
+    "models", "layer_correlations", "pooled_correlations", "binned_curves", "reference_summary",
+    "abx_error", "layer_cka",
+)  # fmt: skip
 _CORRELATIONS = (
     ("4.2", "position_r", "cosine", "Position of the changed unit against position of the valley"),
     ("4.3", "consonant_r", "cosine", "Consonant change against spread of the similarity"),
@@ -23,14 +27,14 @@ def series_title(model: object, speaker: object, carrier: object) -> str:
 
 
 def start_curve_figures(job: Job) -> None:
-    start_figures(job, _curve_plots(_cosine(job, "binned_curves")))
+    start_figures(job, _curve_plots(by_cosine(job, "binned_curves")))
 
 
 def start_correlation_figures(job: Job) -> None:
     start_figures(job, _plots_by_model(job))
 
 
-def _cosine(job: Job, table: str) -> pl.DataFrame:
+def by_cosine(job: Job, table: str) -> pl.DataFrame:
     return job.scan(table).filter(measure="cosine").collect()
 
 
@@ -43,14 +47,14 @@ def _plots_by_model(job: Job) -> Iterator[Plot]:
 def pair_figures(job: Job) -> pl.DataFrame:
     speakers = sorted(set(job.table("layer_correlations")["speaker"]))
     who = ", ".join(speakers) if len(speakers) <= _SPEAKERS_NAMED else f"{len(speakers)} speakers"
-    plots = [_models_plot(_cosine(job, "pooled_correlations"), who), *_plots_by_model(job)]
+    plots = [_models_plot(by_cosine(job, "pooled_correlations"), who), *_plots_by_model(job)]
     if "reference_summary" in job.step.needs:
-        plots += _reference_plots(_cosine(job, "reference_summary"), who)
+        plots += _reference_plots(by_cosine(job, "reference_summary"), who)
     if "abx_error" in job.step.needs:
         plots.append(_abx_plot(job.table("abx_error"), who))
     if "layer_cka" in job.step.needs:
         plots.append(_cka_plot(job.table("layer_cka"), who))
-    return write_figures(job, [*plots, *_curve_plots(_cosine(job, "binned_curves"))])
+    return write_figures(job, [*plots, *_curve_plots(by_cosine(job, "binned_curves"))])
 
 
 def _models_plot(pooled: pl.DataFrame, who: str) -> Plot:

@@ -9,6 +9,7 @@ from ..pipeline.job import Job
 from ..probing.summaries import confusion_matrix
 from .gallery import Plot, file_stem, numbered, write_figures
 
+DRAWN = ("models", "probe_accuracy", "probe_confusions", "probe_linkage", "phone_classes")
 _TARGETS = {"phone": 2, "manner": 3, "place": 4}
 
 

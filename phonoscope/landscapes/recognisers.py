@@ -1,29 +1,24 @@
 """The tables of the recognisers whose landscapes are drawn, and of what they transcribe."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from dataclasses import asdict
+from functools import partial
 from itertools import product
-from string import ascii_lowercase
 from typing import Any
 
 import polars as pl
 
-from ..audio.spans import Span
-from ..compute.spreading import on_device, processes, spread
+from ..compute.spreading import on_a_worker, on_device, processes
 from ..corpora.layout import TEST, TRAIN
-from ..encoders.checkpoints import find_checkpoint
 from ..pipeline.job import Job
 from ..storage.keys import code_version, key_of
-from ..training.examples import Example
 from ..training.runs import Run, results_of
 from ..training.utterances import corpus_name
-from .pretrained import PretrainedSubject
-from .variants import SIZES, Size, Variant
+from .material import Material
+from .variants import Variant
 
 # Raise this whenever a change to training/ or to the transducer alters a trained model.
 _TRAINING_VERSION = 1
-_ENGLISH = f" '{ascii_lowercase}"  # with the blank, the paper's 29 symbols
 _POINT = pl.Struct({"step": pl.Int64, "training_loss": pl.Float64, "cer": pl.Float64})
 _RUNS: dict[str, Any] = {
     "variant": pl.String,
@@ -39,70 +34,6 @@ _RUNS: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True)
-class Material:
-    """The study's corpus, as each kind of recogniser takes it."""
-
-    job: Job
-    corpus: str
-    size_name: str
-    steps: int | None
-    utterances: int | None
-    part: str
-    seed: int
-
-    @cached_property
-    def size(self) -> Size:
-        return replace(SIZES[self.size_name], steps=self.steps or SIZES[self.size_name].steps)
-
-    @cached_property
-    def rows(self) -> pl.DataFrame:
-        everything = self.job.table("transcribed_utterances")
-        return everything.filter(pl.col("reason").is_null(), corpus=corpus_name(self.corpus))
-
-    @cached_property
-    def symbols(self) -> list[str]:
-        return ["", *_ENGLISH, *sorted(set("".join(self.rows["text"])) - set(_ENGLISH))]
-
-    def sample(self, is_pretrained: bool) -> pl.DataFrame:
-        """The utterances that give a landscape's loss: a seeded choice from the test side.
-
-        A pretrained model has seen neither side, so a small test side is filled from the other.
-        """
-        rows = self.rows if is_pretrained else self.rows.filter(split=TEST)
-        draws = pl.Series([key_of(self.seed, each) for each in rows["audio_hash"]])
-        count = self.utterances or (8 if is_pretrained else 200)
-        return rows.sort(pl.col("split") != TEST, draws, "path").head(count)
-
-    def examples(self, rows: pl.DataFrame, variant: Variant) -> list[Example]:
-        stored = self.job.table("utterance_features").filter(features=variant.features)
-        rows = rows.join(stored, ["corpus", "path"], maintain_order="left")
-        codes = {symbol: code for code, symbol in enumerate(self.symbols)}
-        return [
-            Example(self.job.study.root / file, frames, [codes[letter] for letter in text])
-            for file, frames, text in rows["file", "frames", "text"].rows()
-        ]
-
-    def content(self, rows: pl.DataFrame, variant: str) -> str:
-        """A key for these utterances as that variant hears them."""
-        stored = self.job.table("utterance_features").filter(
-            features=Variant.named(variant).features
-        )
-        joined = rows.join(stored, ["corpus", "path"], maintain_order="left")
-        return key_of(joined["file", "split", "text"].rows())
-
-    def pretrained(self, name: str, revision: str | None = None) -> PretrainedSubject:
-        checkpoint = find_checkpoint(self.job.study, name, revision)
-        rows = self.sample(is_pretrained=True)
-        return PretrainedSubject(
-            key_of(checkpoint.revision, self.part, rows["audio_hash", "text"].rows()),
-            checkpoint,
-            self.part,
-            self.job.study.root,
-            [(Span.of(row), row["text"]) for row in rows.to_dicts()],
-        )
-
-
 def landscape_runs(
     job: Job, material: dict[str, Any], variants: list[str], seeds: list[int], ctc_models: list[str]
 ) -> pl.DataFrame:
@@ -115,11 +46,9 @@ def landscape_runs(
 def _pretrained(given: Material, name: str) -> dict[str, Any]:
     study, subject = given.job.study, given.pretrained(name)
     device = study.settings.compute.device
-
-    def describe() -> dict[str, Any]:
-        task = partial(on_device, subject.describe, device)
-        return dict(spread(study, [(name, task)], partial(processes, device)))[name]
-
+    describe = partial(
+        on_a_worker, study, partial(on_device, subject.describe, device), partial(processes, device)
+    )
     return {
         "variant": name,
         "seed": 0,

@@ -15,7 +15,7 @@ from ..storage.files import read_record, write_record
 from ..storage.keys import key_of
 from ..training.examples import CHECKPOINTS, checkpoint_steps, weights_at
 from ..training.runs import checkpoint_of
-from .recognisers import Material
+from .material import Material
 from .subjects import Subject, TrainedSubject
 from .variants import Variant
 
@@ -38,7 +38,8 @@ def landscape_points(
         for plane, alpha in product(range(planes), axis):
             seeds = subjects["material"]["seed"], plane
             path = lines[*place, plane, alpha] = _path(job, subject, seeds, alpha)
-            if missing := [beta for beta in axis if repr(beta) not in (read_record(path) or {})]:
+            known = read_record(path) or {}
+            if missing := [beta for beta in axis if repr(beta) not in known]:
                 job.count("computed", len(missing))
                 due[path] = partial(_walk_line, path, subject, seeds, alpha, missing)
     _run(job, due)

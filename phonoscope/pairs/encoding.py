@@ -9,10 +9,10 @@ import polars as pl
 
 from ..audio.spans import Span
 from ..encoders.encoder import Traits
-from ..encoders.storing import Wanted, activation_path, store_missing
+from ..encoders.storing import Wanted, store_missing
 from ..pipeline.job import Job
 from ..recordings.file_names import NO_CARRIER
-from ..storage.activation_store import read_encoding
+from ..storage.activation_store import activation_path, read_encoding
 from .stimuli import ClipMaker, Stimulus
 
 SERIES = ["model", "speaker", "carrier"]

@@ -10,10 +10,9 @@ from ..arrays import Floats
 from ..audio.spans import Span, SpanReader
 from ..encoders.catalogue import load_encoder
 from ..encoders.encoder import Traits
-from ..encoders.storing import activation_path
 from ..errors import DamagedFileError, UsageError, nearest
 from ..recordings.file_names import NO_CARRIER
-from ..storage.activation_store import read_encoding
+from ..storage.activation_store import activation_path, read_encoding
 from ..study.folder import Study
 from ..study.text import label
 from ..warehouse.reading import connect, published_settings

@@ -13,9 +13,9 @@ from ..arrays import Doubles, Floats
 from ..audio.spans import Span, SpanReader
 from ..encoders.catalogue import activations_key
 from ..encoders.encoder import Clip, Traits, at_level
-from ..encoders.storing import ACTIVATIONS_VERSION, Wanted, activation_path, store_missing
+from ..encoders.storing import ACTIVATIONS_VERSION, Wanted, store_missing
 from ..pipeline.job import Job
-from ..storage.activation_store import Encoding
+from ..storage.activation_store import Encoding, activation_path
 from ..storage.keys import key_of
 from .utterances import usable_windows
 

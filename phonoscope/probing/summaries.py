@@ -5,7 +5,7 @@ import polars as pl
 
 from ..arrays import Doubles
 from ..pipeline.job import Job
-from ..statistics.resampling import draw_words
+from ..statistics.resampling import draw_counts
 
 PROBE = ["model", "probe", "layer"]
 _RESAMPLES = 1000
@@ -25,7 +25,7 @@ def probe_intervals(job: Job, seed: int) -> pl.DataFrame:
 
     counts = job.table("stg_class_counts")
     units = counts["unit"].n_unique()
-    draws = draw_words(units, _RESAMPLES, seed).astype(float)
+    draws = draw_counts(units, _RESAMPLES, seed).astype(float)
     # Plain percentiles are too narrow for few speakers; these widen them as Student's t would.
     tail = stats.norm.cdf(
         -np.sqrt(units / max(units - 1, 1)) * stats.t.ppf(0.975, max(units - 1, 1))

@@ -7,6 +7,7 @@ import polars as pl
 
 from ..encoders.encoder import SPEECH_LEVEL
 from ..figures.gallery import file_stem
+from ..figures.pair_study import by_cosine
 from ..pipeline.job import Job
 from ..recordings.file_names import NO_CARRIER
 from ..statistics.resampling import WORDS_FOR_A_TEST, WORDS_FOR_AN_INTERVAL
@@ -38,10 +39,6 @@ def pair_section(job: Job, outputs: Outputs, settings: Any) -> Section:
     )
 
 
-def _cosine(job: Job, table: str) -> pl.DataFrame:
-    return job.scan(table).filter(measure="cosine").collect()
-
-
 def _findings(job: Job) -> Iterator[str]:
     takes = job.table("selected_takes")
     speakers = sorted(set(takes["speaker"]))
@@ -59,8 +56,10 @@ def _findings(job: Job) -> Iterator[str]:
             f"This is a small study: an interval needs {WORDS_FOR_AN_INTERVAL} words in pairs, and "
             f"a test {WORDS_FOR_A_TEST}."
         )
-    pooled = _cosine(job, "pooled_correlations").filter(carrier=NO_CARRIER).drop_nulls("position_r")
-    gains = _cosine(job, "correlation_differences").filter(
+    pooled = (
+        by_cosine(job, "pooled_correlations").filter(carrier=NO_CARRIER).drop_nulls("position_r")
+    )
+    gains = by_cosine(job, "correlation_differences").filter(
         pl.col("speaker").is_null(),
         comparison="baseline",
         carrier=NO_CARRIER,
@@ -97,16 +96,16 @@ def _tables(job: Job) -> Iterator[Table]:
     yield Table(
         "pooled-correlations-cosine",
         "Correlations by layer, averaged over speakers (cosine; 95% intervals)",
-        _cosine(job, "pooled_correlations").select(*labels, *_STATISTICS, *p_values),
+        by_cosine(job, "pooled_correlations").select(*labels, *_STATISTICS, *p_values),
         folded=True,
     )
     yield Table(
         "speaker-correlations-cosine",
         "Correlations by speaker and layer (cosine; 95% intervals)",
-        _cosine(job, "layer_correlations").select("speaker", *labels, *_STATISTICS, "n_pairs"),
+        by_cosine(job, "layer_correlations").select("speaker", *labels, *_STATISTICS, "n_pairs"),
         folded=True,
     )
-    differences = _cosine(job, "correlation_differences").filter(
+    differences = by_cosine(job, "correlation_differences").filter(
         pl.col("speaker").is_null(), statistic="position_r"
     )
     for comparison, other in (("carrier", "no carrier"), ("baseline", "a baseline")):
@@ -117,7 +116,7 @@ def _tables(job: Job) -> Iterator[Table]:
                 rows.select(*labels, "other_model", interval_column("difference", "low", "high")),
                 folded=True,
             )
-    summary = _cosine(job, "layer_summary")
+    summary = by_cosine(job, "layer_summary")
     for (model,), rows in summary.group_by("model", maintain_order=True):
         yield Table(
             file_stem("table-4.1-4.2", model),

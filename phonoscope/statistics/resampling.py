@@ -57,10 +57,10 @@ class Estimates:
         return np.where(np.isfinite(observed), (1 + beyond) / (1 + len(largest)), np.nan)
 
 
-def draw_words(words: int, draws: int, seed: int) -> Floats:
-    """(draw, word): how often each word is drawn."""
+def draw_counts(units: int, draws: int, seed: int) -> Floats:
+    """(draw, unit): how often each word or speaker is drawn."""
     random = np.random.default_rng(seed)
-    return random.multinomial(words, np.full(words, 1 / words), draws).astype(np.float32)
+    return random.multinomial(units, np.full(units, 1 / units), draws).astype(np.float32)
 
 
 def correlate(counts: Floats, a: Indices, b: Indices, x: Doubles, y: Doubles) -> Estimates:

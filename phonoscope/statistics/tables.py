@@ -14,7 +14,7 @@ from ..pairs.comparing import PAIR
 from ..pairs.encoding import SERIES
 from ..pipeline.job import Job
 from ..recordings.file_names import NO_CARRIER
-from .resampling import Estimates, correlate, draw_words, mean_of
+from .resampling import Estimates, correlate, draw_counts, mean_of
 
 # Each is the correlation of a column of stg_pair_predictors with a metric.
 STATISTICS = {
@@ -52,7 +52,7 @@ RESAMPLED = pl.Schema(
 def resampled_correlations(job: Job, resamples: int, seed: int) -> pl.DataFrame:
     predictors = job.table("stg_pair_predictors")
     words = sorted({*predictors["word_a"], *predictors["word_b"]})
-    counts = draw_words(len(words), resamples, seed)
+    counts = draw_counts(len(words), resamples, seed)
     numbered = predictors.with_columns(
         pl.col(word).cast(pl.Enum(words)).to_physical().alias(word[-1]) for word in PAIR
     )

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from ..arrays import Floats
 from ..errors import DamagedFileError
+from ..study.folder import Study
 from .files import replacing
 from .keys import FORMAT_VERSION, bytes_hash, key_of
 
@@ -18,6 +19,10 @@ class Encoding:
 
     layers: Floats  # (layer, frame, width)
     transcription: str | None = None
+
+
+def activation_path(study: Study, key: str) -> Path:
+    return study.store / "activations" / key[:2] / f"{key}.arrow"
 
 
 def write_encoding(path: Path, encoding: Encoding) -> None:

@@ -61,6 +61,9 @@ class Section(BaseModel):
                 raise ValueError(f"unknown key '{key}'. {_hint(key, cls)}")
         return values
 
+    def only(self, *names: str) -> dict[str, Any]:
+        return self.model_dump(include=set(names))
+
 
 class PairSettings(Section):
     vowels: Annotated[list[str] | None, BeforeValidator(_as_units)] = None

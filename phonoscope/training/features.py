@@ -8,9 +8,9 @@ import polars as pl
 from ..arrays import Floats
 from ..audio.spans import Span, SpanReader
 from ..audio.spectra import RATE_HZ, log_mel, mfcc
-from ..encoders.storing import activation_path, is_stored
+from ..encoders.storing import is_stored
 from ..pipeline.job import Job
-from ..storage.activation_store import Encoding, read_encoding, write_encoding
+from ..storage.activation_store import Encoding, activation_path, read_encoding, write_encoding
 from ..storage.keys import key_of
 from .examples import HOP
 

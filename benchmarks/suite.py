@@ -9,9 +9,11 @@ import argparse
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from random import Random
 
 import polars as pl
 import soundfile
@@ -20,6 +22,8 @@ from workloads import SIZES, WORKLOADS
 
 import phonoscope
 from phonoscope.dagster_project.history import open_history
+from phonoscope.lexicon.units import letters
+from phonoscope.pairs.minimal_pairs import find_pairs
 from phonoscope.study.folder import Study
 
 HERE = Path(__file__).parent
@@ -132,6 +136,24 @@ def interfaces(name: str, study: Path, peak: float, with_baseline: bool) -> Iter
         )
 
 
+def finding_pairs(count: int = 50_000) -> Row:
+    """Among made-up words of two to four syllables, spelled in letters."""
+    random, words = Random(0), set()
+    while len(words) < count:
+        syllables = range(random.randint(2, 4))
+        words.add(
+            "".join(random.choice("bdfgklmnprstvz") + random.choice("aeiou") for _ in syllables)
+        )
+    start = time.perf_counter()
+    found = sum(1 for _ in find_pairs({word: letters(word) for word in words}))
+    return (
+        f"finding pairs among {count:,} words",
+        Cost(time.perf_counter() - start, 0),
+        None,
+        f"{found:,} pairs",
+    )
+
+
 def show(label: str, interface: str, cost: Cost, baseline: Cost | None, remark: str) -> None:
     def written(each: Cost) -> str:
         seconds = f"{each.seconds:.{0 if each.seconds > 100 else 1 if each.seconds > 2 else 2}f} s"
@@ -152,6 +174,7 @@ def main() -> None:
     print("| study | interface | Phonoscope | baseline | speed | |" + "\n" + "| --- " * 6 + "|")
     bare = measure(sys.executable, "-c", "")
     show("", "`--help`", measure(PHONOSCOPE, "--help"), bare, "against bare Python")
+    show("", *finding_pairs())
     for name, size in product(chosen.studies, chosen.sizes):
         with tempfile.TemporaryDirectory() as folder:
             label = f"{name}, {WORKLOADS[name](chosen.data, Path(folder), size)}"

@@ -11,6 +11,7 @@ from phonoscope.study.folder import Study
 
 # Tests run side by side, where threads that spin while they wait cost more than they gain.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+LONGEST = {"test_ui", "test_crashes", "test_training", "test_real_data", "test_updating"}
 
 
 def pytest_addoption(parser):
@@ -60,6 +61,11 @@ def browser():
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.stem not in LONGEST)
 
 
 def pytest_generate_tests(metafunc):

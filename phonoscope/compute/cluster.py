@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -78,6 +79,8 @@ def _client(address: str) -> Any:
             ) from None
         _opened.callback(client.close)
         _clients[address] = client
+        if not client.nthreads():
+            print(f"Waiting for workers to join {address}.", file=sys.stderr)
     return _clients[address]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import great_expectations as gx
-import pandas as pd
+import numpy as np
 import pyarrow.parquet as pq
 from great_expectations.data_context.types.base import ProgressBarsConfig
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
@@ -26,9 +26,12 @@ _IDENTIFYING = {
 
 def validate(suite: Suite, table: Path) -> list[Outcome]:
     with table.open("rb") as source:
-        stored = pq.read_table(source)
-    expectations = list(_expectations(suite, stored.column_names))
-    rows = stored.to_pandas()
+        return _validate(suite, pq.ParquetFile(source))
+
+
+def _validate(suite: Suite, stored: pq.ParquetFile) -> list[Outcome]:
+    expectations = list(_expectations(suite, stored.schema_arrow.names))
+    rows = stored.read(_columns_read(suite)).to_pandas()
     result = (
         _batches()
         .get_batch({"dataframe": rows})
@@ -37,7 +40,7 @@ def validate(suite: Suite, table: Path) -> list[Outcome]:
             result_format={"result_format": "SUMMARY", "partial_unexpected_count": OFFENDERS_SHOWN},
         )
     )
-    outcomes = [_outcome(suite, each, rows) for each in result.results]
+    outcomes = [_outcome(suite, each, stored) for each in result.results]
     return sorted(outcomes, key=lambda outcome: outcome.expectation)
 
 
@@ -69,7 +72,17 @@ def _columns(arguments: dict[str, Any]) -> list[str]:
     return [arguments[name] for name in _COLUMN_ARGUMENTS if name in arguments]
 
 
-def _outcome(suite: Suite, found: Any, rows: pd.DataFrame) -> Outcome:
+def _columns_read(suite: Suite) -> list[str] | None:
+    """None for all of them, unless each expectation looks only at the values of its column."""
+    if all(
+        each["type"].startswith("expect_column_values_") and "row_condition" not in each["kwargs"]
+        for each in suite.expectations
+    ):
+        return sorted({each["kwargs"]["column"] for each in suite.expectations})
+    return None
+
+
+def _outcome(suite: Suite, found: Any, stored: pq.ParquetFile) -> Outcome:
     config, result = found.expectation_config, found.result
     columns = _columns(config.kwargs) or list(config.kwargs.get("column_list") or ())
     name = config.description or f"{config.type}({', '.join(columns)})"
@@ -87,10 +100,11 @@ def _outcome(suite: Suite, found: Any, rows: pd.DataFrame) -> Outcome:
         )
     if "partial_unexpected_index_list" not in result:
         return Outcome(name, severity, False, None, f"observed {result.get('observed_value')}")
-    shown = [c for c in rows.columns if c in _IDENTIFYING or c in columns]
+    shown = [c for c in stored.schema_arrow.names if c in _IDENTIFYING or c in columns]
+    failing = np.array(result["partial_unexpected_index_list"], int)
     offenders = [
         ", ".join(f"{column}={_brief(value)}" for column, value in row.items())
-        for row in rows.loc[result["partial_unexpected_index_list"], shown].to_dict("records")
+        for row in stored.read(shown).take(failing).to_pylist()
     ]
     count = result["unexpected_count"]
     return Outcome(name, severity, False, count, first_offenders(offenders, count))

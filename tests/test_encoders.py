@@ -4,6 +4,7 @@ import torch
 import transformers
 from builders import RATE, configure, make, query, save_checkpoint, tones
 from safetensors.torch import load_file, save_file
+from transformers.models.wav2vec2.modeling_wav2vec2 import Wav2Vec2PositionalConvEmbedding
 
 from phonoscope.audio.spectra import log_mel
 from phonoscope.encoders import linear
@@ -11,6 +12,7 @@ from phonoscope.encoders.catalogue import load_encoder
 from phonoscope.encoders.checkpoints import UnloadableModelError, find_checkpoint
 from phonoscope.encoders.encoder import Clip
 from phonoscope.encoders.placed import PlacedEncoder
+from phonoscope.encoders.positions import Positions
 from phonoscope.errors import PhonoscopeError
 from phonoscope.study.folder import Study
 
@@ -127,11 +129,24 @@ def test_log_mel_frames_are_those_of_wav2vec():
     assert (len(spectrum), frame, band) == (12, 5, round(25.1 / 45.2 * 81) - 1)
 
 
-def test_layers_match_where_onednn_is_not_used(tmp_path, monkeypatch):
-    monkeypatch.setattr(linear, "has_onednn", lambda: False)
+@pytest.mark.parametrize("onednn", sorted({False, torch.backends.mkldnn.is_available()}))
+def test_layers_match_with_either_library(tmp_path, monkeypatch, onednn):
+    monkeypatch.setattr(linear, "prefers_onednn", lambda: onednn)
     folder = save_checkpoint(tmp_path / "model", seed=5)
-    found = encoder_in(folder).encode([Clip(tones("pat"), skip_frames=4)])[0]
-    np.testing.assert_allclose(found.layers, hidden_states(folder, tones("pat"))[:, 4:], atol=2e-4)
+    expected = hidden_states(folder, tones("pat"))[:, 4:]
+    for found in encoder_in(folder).encode([Clip(tones("pat"), skip_frames=4)] * 3):
+        np.testing.assert_allclose(found.layers, expected, atol=2e-4)
+
+
+@pytest.mark.parametrize("taps", [2, 19, 128])
+def test_positions_of_long_and_short_clips(taps):
+    torch.manual_seed(taps)
+    config = transformers.Wav2Vec2Config(hidden_size=32, num_conv_pos_embeddings=taps)
+    plain = Wav2Vec2PositionalConvEmbedding(config).requires_grad_(False)
+    lengths = [1, 700, 129, 2, 64, 65, 128]
+    frames = torch.randn(sum(lengths), 32)
+    expected = torch.cat([plain(clip[None])[0] for clip in frames.split(lengths)])
+    torch.testing.assert_close(Positions(plain)(frames, lengths), expected, atol=1e-5, rtol=0)
 
 
 def test_a_missing_weight_is_an_error(tmp_path):

@@ -1,12 +1,12 @@
-"""The convolutions of wav2vec 2.0 and its relatives, on frames-by-channels tensors."""
+"""The feature encoder of wav2vec 2.0 and its relatives, on frames-by-channels tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from .linear import FastLinear
+from .linear import FastLinear, gelu_in_place
 
 
 def hop_and_reach(kernels: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
@@ -23,6 +23,36 @@ def _windows(frames: Tensor, conv: nn.Conv1d) -> Tensor:
     return frames.unfold(0, conv.kernel_size[0], conv.stride[0]).transpose(1, 2).flatten(1)
 
 
+def _as_products(conv: nn.Conv1d, gelu: bool) -> Callable[[Tensor], Tensor]:
+    if (conv.kernel_size, conv.stride) == ((3,), (2,)):
+        return _ThreeTaps(conv, gelu)
+    product = FastLinear(conv.weight.transpose(1, 2).flatten(1).clone(), conv.bias, gelu)
+    return lambda frames: product(_windows(frames, conv).contiguous())
+
+
+class _ThreeTaps:
+    """Kernel 3 and stride 2, in five products for every two steps instead of six.
+
+    Taps u, v, w over frames a to e give ua + vb + wc and uc + vd + we. Both hold (u + w)c, which
+    leaves u(a - c) + vb and w(e - c) + vd. This is Winograd's F(2, 2) on the outer taps.
+    """
+
+    def __init__(self, conv: nn.Conv1d, gelu: bool) -> None:
+        taps = conv.weight.unbind(2)
+        self._u, self._v, self._w = (FastLinear(tap, None) for tap in taps)
+        self._shared, self._gelu = FastLinear(taps[0] + taps[2], conv.bias), gelu
+
+    def __call__(self, frames: Tensor) -> Tensor:
+        steps = (len(frames) - 1) // 2
+        outer, inner = frames[: 2 * steps + 1 : 2], frames[1 : 2 * steps : 2]
+        c = outer[1::2]
+        result: Tensor = self._shared(c).repeat_interleave(2, dim=0)[:steps]
+        self._u.add_to(result[::2], outer[:-1:2] - c)
+        self._v.add_to(result, inner)
+        self._w.add_to(result[1::2], outer[2::2] - c[: steps // 2])
+        return gelu_in_place(result) if self._gelu else result
+
+
 class WaveformConvolutions:
     """The feature encoder as matrix products."""
 
@@ -30,9 +60,7 @@ class WaveformConvolutions:
         self._layers = list(feature_encoder.conv_layers)
         self._fused = [exact_gelu and not hasattr(layer, "layer_norm") for layer in self._layers]
         self._products = [
-            FastLinear(
-                layer.conv.weight.transpose(1, 2).flatten(1).clone(), layer.conv.bias, gelu=fused
-            )
+            _as_products(layer.conv, fused)
             for layer, fused in zip(self._layers, self._fused, strict=True)
         ]
         self._exact_gelu = exact_gelu
@@ -60,13 +88,13 @@ class WaveformConvolutions:
         frames = joined.to(device)[:, None]
         for layer, product, fused in zip(self._layers, self._products, self._fused, strict=True):
             norm = getattr(layer, "layer_norm", None)
-            windows = _windows(frames, layer.conv).contiguous()
             if isinstance(norm, nn.GroupNorm):
+                windows = _windows(frames, layer.conv).contiguous()
                 frames = self._normalised_over_time(layer, windows, owner, left)
                 last_sample = int(real[-1]) * self.hop + self.reach
                 frames = frames[: (last_sample - first.kernel_size[0]) // first.stride[0] + 1]
                 continue
-            frames = product(windows) if norm is None else norm(product(windows))
+            frames = product(frames) if norm is None else norm(product(frames))
             if not fused:
                 frames = layer.activation(frames)
         return frames[real.to(device)]
@@ -105,21 +133,3 @@ class WaveformConvolutions:
             frames = torch.baddbmm(biases[owner, None], by_hop, weights[owner].mT).flatten(0, 1)
             activated: Tensor = layer.activation(frames)
             return activated
-
-
-def within_clips(conv: nn.Conv1d, channels: Tensor, lengths: Sequence[int]) -> Tensor:
-    """A same-length convolution over joined clips (1, channel, frame) that never mixes two.
-
-    Clips are set apart by zeros, as their own padding would be. Taps that reach past the longest
-    clip meet only padding, and are skipped.
-    """
-    centre = conv.kernel_size[0] // 2
-    reach = min(centre, max(lengths) - 1)
-    sizes = torch.tensor(lengths)
-    places = torch.arange(channels.shape[2]) + reach * (1 + torch.repeat_interleave(sizes))
-    spaced = channels.new_zeros(int(places[-1]) + 1 + reach, channels.shape[1])
-    places = places.to(channels.device)
-    spaced[places] = channels[0].T
-    taps = conv.weight[:, :, None, centre - reach : centre + reach + 1]
-    result = nn.functional.conv2d(spaced.T[None, :, None], taps, conv.bias, groups=conv.groups)
-    return result[0, :, 0].T[places - reach].T[None]

@@ -1,7 +1,7 @@
-"""Float32 matrix products through oneDNN.
+"""Float32 matrix products, by whichever of torch's two libraries is quicker on this processor.
 
-torch sends them to MKL, which leaves half of an AMD processor's vector width unused and lays the
-weights out anew on every call. These are the operators that torch's own compiler uses instead.
+torch sends them to MKL, which does not use AVX-512 on AMD's processors. With AVX-512 they go to
+oneDNN instead, through the operators that torch's own compiler uses. With only AVX2, MKL wins.
 """
 
 from functools import cache
@@ -14,17 +14,22 @@ _TYPICAL_ROWS = 1000
 
 
 @cache
-def has_onednn() -> bool:
-    on_x86 = torch.backends.cpu.get_cpu_capability() in {"AVX2", "AVX512"}
-    return on_x86 and torch.backends.mkldnn.is_available()
+def prefers_onednn() -> bool:
+    is_wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return is_wide and torch.backends.mkldnn.is_available()
 
 
 def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`rows @ weight.T + bias`, for weights that change between calls. It has no gradient."""
-    if not has_onednn():
+    if not prefers_onednn():
         return nn.functional.linear(rows, weight, bias)
     result: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
     return result
+
+
+def gelu_in_place(values: Tensor) -> Tensor:
+    torch.ops.aten.gelu_(values)
+    return values
 
 
 class FastLinear(nn.Module):
@@ -38,9 +43,9 @@ class FastLinear(nn.Module):
         self._uses = count()
 
     def forward(self, rows: Tensor) -> Tensor:
-        if not has_onednn() or not rows.is_cpu or torch.is_autocast_enabled("cpu"):
+        if not prefers_onednn() or not rows.is_cpu or torch.is_autocast_enabled("cpu"):
             plain = nn.functional.linear(rows, self._weight, self._bias)
-            return nn.functional.gelu(plain) if self._gelu else plain
+            return gelu_in_place(plain) if self._gelu else plain
         if next(self._uses) == 1:  # laying the weights out pays only if they are used again
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, _TYPICAL_ROWS)
         after: tuple[str, list[float], str] = (
@@ -48,6 +53,13 @@ class FastLinear(nn.Module):
         )
         result: Tensor = torch.ops.mkldnn._linear_pointwise(rows, self._weight, self._bias, *after)
         return result
+
+    def add_to(self, result: Tensor, rows: Tensor) -> None:
+        """For a layer with neither bias nor GELU."""
+        if prefers_onednn() or result.dtype != self._weight.dtype:
+            result += self(rows.contiguous())
+        else:
+            result.addmm_(rows, self._weight.T)
 
 
 def speed_up_linears(module: nn.Module) -> None:

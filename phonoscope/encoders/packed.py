@@ -15,9 +15,10 @@ from torch import Tensor, nn
 
 from ..storage.activation_store import Encoding
 from .attention import WITHIN_CLIPS, Layout
-from .convolutions import WaveformConvolutions, within_clips
+from .convolutions import WaveformConvolutions
 from .encoder import Clip, Traits
 from .linear import FastLinear, speed_up_linears
+from .positions import Positions
 from .transcription import Transcriber
 
 
@@ -27,6 +28,7 @@ class PackedEncoder:
     model: Any
     preprocessor: Any
     convolutions: WaveformConvolutions
+    positions: Positions
     transcriber: Transcriber | None
 
     @classmethod
@@ -34,9 +36,6 @@ class PackedEncoder:
         """Takes the model over: it cannot be called by itself afterwards."""
         config = model.config
         config._attn_implementation = WITHIN_CLIPS
-        for module in list(model.encoder.pos_conv_embed.modules()):
-            if nn.utils.parametrize.is_parametrized(module, "weight"):
-                nn.utils.parametrize.remove_parametrizations(module, "weight")
         for block in model.encoder.layers if config.hidden_act == "gelu" else ():
             dense = block.feed_forward.intermediate_dense
             block.feed_forward.intermediate_dense = FastLinear(dense.weight, dense.bias, gelu=True)
@@ -54,7 +53,8 @@ class PackedEncoder:
             width=config.hidden_size,
             normalises=preprocessor.do_normalize,
         )
-        return cls(traits, model, preprocessor, convolutions, transcriber)
+        positions = Positions(model.encoder.pos_conv_embed)
+        return cls(traits, model, preprocessor, convolutions, positions, transcriber)
 
     @torch.inference_mode()
     def encode(self, clips: Sequence[Clip]) -> list[Encoding]:
@@ -68,7 +68,7 @@ class PackedEncoder:
         states = projected[0] if isinstance(projected, tuple) else projected
         lengths = [self.convolutions.frames_in(len(wave)) for wave in waves]
         norm_comes_last = getattr(self.model.config, "do_stable_layer_norm", False)
-        states = states + self._positions(states, lengths)
+        states = states + self.positions(states[0], lengths)
         if not norm_comes_last:
             states = encoder.layer_norm(states)
 
@@ -106,18 +106,6 @@ class PackedEncoder:
     def _input_values(self, clip: Clip) -> Tensor:
         values = self.preprocessor(clip.samples, sampling_rate=self.traits.model_rate_hz)
         return torch.from_numpy(values["input_values"][0])
-
-    def _positions(self, states: Tensor, lengths: list[int]) -> Tensor:
-        embedding = self.model.encoder.pos_conv_embed
-        channels = states.transpose(1, 2)
-        for layer in getattr(embedding, "layers", [embedding]):  # data2vec has a stack
-            if getattr(layer, "batch_norm", None) is not None:  # some HuBERTs
-                channels = layer.batch_norm(channels)
-            channels = within_clips(layer.conv, channels, lengths)
-            if hasattr(layer, "layer_norm"):
-                channels = layer.layer_norm(channels.transpose(1, 2)).transpose(1, 2)
-            channels = layer.activation(channels)
-        return channels.transpose(1, 2)
 
 
 def _on_host(values: Tensor) -> Tensor:

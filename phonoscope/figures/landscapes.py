@@ -48,7 +48,7 @@ def against_errors(rows: pl.DataFrame) -> Figure:
                 label=name if axes is panels[0] else None,
             )
         axes.set_xlabel(label)
-    panels[0].set(ylabel="Word error rate (%)", ylim=(0, None))
+    panels[0].set(ylabel="Word error rate (%)", ylim=(0, 1.05 * panels[0].dataLim.y1 or 1))
     figure.legend(loc="outside lower center", ncols=_COLUMNS, fontsize=7, columnspacing=0.5)
     return figure
 
@@ -84,7 +84,8 @@ def _panels(rows: pl.DataFrame, title: str, scale: tuple[float, float], is_3d: b
             axes.view_init(elev=35)
         else:
             axes.contourf(x, y, z, np.linspace(*scale, _LEVELS + 1), **shades)
-            axes.plot(x[np.isnan(z)], y[np.isnan(z)], "x", color=colour(1), clip_on=False)
+            if (lost := np.isnan(z)).any():  # an empty, unclipped line would collapse the layout
+                axes.plot(x[lost], y[lost], "x", color=colour(1), clip_on=False)
             axes.set(aspect="equal", xlabel="α", ylabel="β")
             axes.label_outer()
         axes.set(xticks=ends, yticks=ends)
@@ -103,4 +104,4 @@ def _panels(rows: pl.DataFrame, title: str, scale: tuple[float, float], is_3d: b
 
 def _numbers(rows: pl.DataFrame) -> str:
     values = zip("SRλ", rows.select(list(_MEASURES)).row(0), strict=True)
-    return "  ".join(f"{name} {'–' if v is None else f'{v:.3g}'}" for name, v in values)
+    return "  ".join(f"{name} {'–' if v is None else f'{v:.2g}'}" for name, v in values)

@@ -18,6 +18,8 @@ __all__ = ["PhonoscopeError", "activations", "connect"]
 os.environ.update(
     DAGSTER_DISABLE_TELEMETRY="1", GX_ANALYTICS_ENABLED="false", HF_HUB_DISABLE_TELEMETRY="1"
 )
+# On Linux, torch then maps large tensors in huge pages, and spares the faults of small ones.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 _MODULES = {"activations": ".pairs.lookup", "connect": ".warehouse.reading"}
 

@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+import panphon
 import polars as pl
 import pytest
 from builders import all_tables, assert_equal_warehouses, configure, make, table, tones, write_audio
@@ -12,7 +13,7 @@ from scipy.spatial.distance import cdist
 import phonoscope
 from phonoscope.crosschecks.cka import linear_cka
 from phonoscope.errors import UsageError
-from phonoscope.lexicon.features import describe
+from phonoscope.lexicon.features import describe, first_segment
 from phonoscope.lexicon.units import ARPABET, ARPABET_VOWELS, Alphabet
 
 
@@ -183,3 +184,10 @@ def test_a_changed_take_rescales_its_whole_series(built, study, tiny_model):
         write_audio(root / "recordings" / "ben" / "pan.wav", tones("xyzxyz"))
         make(root)
     assert_equal_warehouses(all_tables(built), all_tables(study))
+
+
+def test_segments_are_those_that_panphon_finds():
+    table = panphon.FeatureTable()
+    for ipa in [*ARPABET.values(), *list(table.seg_dict)[::37], "ˈãɪ", "tʰa", "?", ""]:
+        expected = [dict(segment.items()) for segment in table.word_fts(ipa)]
+        assert first_segment(ipa) == next(iter(expected), None)

@@ -14,6 +14,8 @@ from itertools import islice
 from threading import Lock
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from ..study.folder import Study
 from .devices import chosen_device
 
@@ -76,7 +78,8 @@ def threads(count: int | None = None) -> Iterator[Workers]:
     try:
         if torch:
             torch.set_num_threads(1)
-        yield Workers(pool.submit, lambda: (count or cores) + 2)
+        with threadpool_limits(1, "blas"):
+            yield Workers(pool.submit, lambda: (count or cores) + 2)
     finally:
         pool.shutdown(cancel_futures=True)
         if torch:

@@ -1,5 +1,6 @@
 """Encoding many clips, with every worker busy and a bounded number in memory."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, TypeVar
@@ -14,7 +15,7 @@ from .spectral import SPECTRAL
 
 Name = TypeVar("Name")
 Result = TypeVar("Result")
-_CPU_FRAMES, _GPU_FRAMES = 800, 8_000  # in a batch: enough rows for full-speed matrix products
+_CPU_FRAMES, _GPU_FRAMES = 1_200, 8_000  # in a batch: enough rows for full-speed matrix products
 _GPU_THREADS = 4  # some prepare and store batches while one has the GPU
 
 
@@ -55,13 +56,22 @@ def _as_it_is(index: int, encoding: Encoding) -> tuple[int, Encoding]:
 
 
 def _batches(clips: Iterable[tuple[Name, Clip]], samples: int) -> Iterator[list[tuple[Name, Clip]]]:
-    batch: list[tuple[Name, Clip]] = []
-    size = 0
+    """The last ones shrink, so that the workers finish together."""
+    waiting: deque[tuple[Name, Clip]] = deque()
+    held = 0
+
+    def take(wanted: int) -> list[tuple[Name, Clip]]:
+        nonlocal held
+        batch, rest = [], held - wanted
+        while waiting and held > rest:
+            batch.append(waiting.popleft())
+            held -= len(batch[-1][1].samples)
+        return batch
+
     for named in clips:
-        batch.append(named)
-        size += len(named[1].samples)
-        if size >= samples:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+        waiting.append(named)
+        held += len(named[1].samples)
+        if held >= 2 * samples:
+            yield take(samples)
+    while waiting:
+        yield take(max(held // 3, samples // 4))

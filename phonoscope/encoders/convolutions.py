@@ -1,7 +1,7 @@
 """The feature encoder of wav2vec 2.0 and its relatives, on frames-by-channels tensors."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -31,26 +31,35 @@ def _as_products(conv: nn.Conv1d, gelu: bool) -> Callable[[Tensor], Tensor]:
 
 
 class _ThreeTaps:
-    """Kernel 3 and stride 2, in five products for every two steps instead of six.
+    """Kernel 3 and stride 2, in seven products for every three steps instead of nine.
 
-    Taps u, v, w over frames a to e give ua + vb + wc and uc + vd + we. Both hold (u + w)c, which
-    leaves u(a - c) + vb and w(e - c) + vd. This is Winograd's F(2, 2) on the outer taps.
+    The outer taps u and w turn the even frames a, b, c, d into ua + wb, ub + wc and uc + wd. With
+    p = (u + w)(b + c) / 2 and q = (u - w)(c - b) / 2, those are p + q + u(a - c), p - q and
+    p + q + w(d - b): Winograd's F(3, 2).
     """
 
     def __init__(self, conv: nn.Conv1d, gelu: bool) -> None:
-        taps = conv.weight.unbind(2)
-        self._u, self._v, self._w = (FastLinear(tap, None) for tap in taps)
-        self._shared, self._gelu = FastLinear(taps[0] + taps[2], conv.bias), gelu
+        u, v, w = conv.weight.unbind(2)
+        self._u, self._w, self._p, self._q = (
+            FastLinear(taps, None) for taps in (u, w, (u + w) / 2, (u - w) / 2)
+        )
+        self._middle, self._gelu = FastLinear(v, conv.bias), gelu
 
     def __call__(self, frames: Tensor) -> Tensor:
         steps = (len(frames) - 1) // 2
-        outer, inner = frames[: 2 * steps + 1 : 2], frames[1 : 2 * steps : 2]
-        c = outer[1::2]
-        result: Tensor = self._shared(c).repeat_interleave(2, dim=0)[:steps]
-        self._u.add_to(result[::2], outer[:-1:2] - c)
-        self._v.add_to(result, inner)
-        self._w.add_to(result[1::2], outer[2::2] - c[: steps // 2])
-        return gelu_in_place(result) if self._gelu else result
+        whole = steps // 3 * 3
+        even, result = frames[: 2 * steps + 1 : 2], self._middle(frames[1 : 2 * steps : 2])
+        a, b, c, d = (even[start : whole + start : 3] for start in range(4))
+        first, second, third = (result[start:whole:3] for start in range(3))
+        p, q = self._p(b + c), self._q(c - b)
+        second += p - q
+        first += p.add_(q)
+        third += p
+        self._u.add_to(first, a - c)
+        self._w.add_to(third, d - b)
+        self._u.add_to(result[whole:], even[whole:-1])
+        self._w.add_to(result[whole:], even[whole + 1 :])
+        return gelu_in_place(result) if self._gelu else cast(Tensor, result)
 
 
 class WaveformConvolutions:

@@ -42,7 +42,8 @@ def binned(rows: pl.DataFrame, title: str) -> Figure:
             axes.fill(
                 np.r_[time, time[::-1]], np.r_[low, high[::-1]], color=shade, alpha=0.18, lw=0
             )
-            (legend[f"Differs at position {position}"],) = axes.plot(
+            # No "ff" or "fi": a PDF embeds the font once more for ligatures, which is slow.
+            (legend[f"Change at position {position}"],) = axes.plot(
                 time, mean, color=shade, linestyle=dashes(position)
             )
         # Ticks are most of the cost of drawing, and the panels share their scales.

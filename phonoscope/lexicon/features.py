@@ -1,8 +1,9 @@
 """Phonetic features of letters and phones, from PanPhon."""
 
+import unicodedata
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from importlib.metadata import distribution
 
 import polars as pl
 
@@ -23,13 +24,7 @@ Segment = Mapping[str, int]
 def unit_features(job: Job) -> pl.DataFrame:
     words = job.table("words").drop_nulls("units").select("alphabet", "units", "is_vowel")
     units = words.explode("units", "is_vowel").unique().sort("units").rows()
-    # Stored, because PanPhon takes a second to load and the units seldom change.
-    rows = job.memo(
-        [job.step.version, units],
-        lambda: [
-            [unit, *describe(unit, Alphabet(alphabet), vowel)] for alphabet, unit, vowel in units
-        ],
-    )
+    rows = [[unit, *describe(unit, Alphabet(alphabet), vowel)] for alphabet, unit, vowel in units]
     return pl.DataFrame(rows, dict.fromkeys(("unit", "ipa", *FEATURES), pl.String), orient="row")
 
 
@@ -39,10 +34,9 @@ def describe(unit: str, alphabet: Alphabet, vowel: bool) -> tuple[str | None, ..
     if alphabet is Alphabet.LETTERS and unit[0] in _NOT_AS_IN_IPA:
         return unknown
     ipa = ARPABET.get(unit, "") if alphabet is Alphabet.ARPABET else unit
-    segments = _table().word_fts(_RESPELLED.get(ipa, ipa))
-    if not segments:
+    segment = first_segment(_RESPELLED.get(ipa, ipa))  # a diphthong goes by its start
+    if segment is None:
         return unknown
-    segment = segments[0]  # a diphthong goes by its start
     if vowel:
         height = "high" if segment["hi"] > 0 else "low" if segment["lo"] > 0 else "mid"
         return ipa, None, None, None, height, "back" if segment["back"] > 0 else "front"
@@ -82,8 +76,19 @@ def _manner(segment: Segment, glottal: bool) -> str:
     )
 
 
-@cache
-def _table() -> Any:
-    import panphon
+def first_segment(ipa: str) -> Segment | None:
+    """The longest that PanPhon knows, at the first place where it knows any."""
+    text = unicodedata.normalize("NFD", ipa)
+    parts = (text[start:end] for start in range(len(text)) for end in range(len(text), start, -1))
+    return next((_table()[part] for part in parts if part in _table()), None)
 
-    return panphon.FeatureTable()
+
+@cache
+def _table() -> dict[str, Segment]:
+    """From PanPhon's file, which its own class takes a hundred times as long to load."""
+    source = distribution("panphon").locate_file("panphon/data/ipa_all.csv").read_bytes()
+    table = pl.read_csv(source, infer_schema=False).select(
+        pl.col("ipa").str.normalize("NFD"),
+        pl.exclude("ipa").replace_strict({"+": 1, "0": 0, "-": -1}),
+    )
+    return table.rows_by_key("ipa", named=True, unique=True)

@@ -53,6 +53,7 @@ def compare(
     compute: Compute,
     settings: object,
     scaled_by: pl.DataFrame | None = None,
+    thread_count: int = 1,  # dtw-python holds the interpreter lock
 ) -> Iterator[pl.DataFrame]:
     """Join each row to what `compute` gives for its two files, now or in an earlier run.
 
@@ -77,8 +78,7 @@ def compare(
         (len(part), partial(_compute, compute, job.study.root, scale_files.get(series, ()), part))
         for series, part in _parts(new)
     )
-    # One thread here: dtw-python holds the interpreter lock.
-    for count, rows in spread(job.study, tasks, partial(threads, 1)) if len(new) else ():
+    for count, rows in spread(job.study, tasks, partial(threads, thread_count)) if len(new) else ():
         stored.add(rows)
         advance(count)
     for _, part in _parts(pairs):

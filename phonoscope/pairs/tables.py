@@ -34,7 +34,7 @@ def similarity_curves(
     pairs = with_files(job.table("alignments"), stored, on=SERIES)
     compute = partial(curves_along, measures=measures)
     scaled_by = stored if "standardised_cosine" in measures else None
-    for part in compare(job, pairs, compute, [method, measures], scaled_by):
+    for part in compare(job, pairs, compute, [method, measures], scaled_by, thread_count=2):
         yield part.select(*SERIES, "measure", *PAIR, "layer", "similarity")
 
 

@@ -77,13 +77,7 @@ def phone_classes(job: Job, mapping: str | None) -> pl.DataFrame:
     )
     alphabet = alphabet_of_corpus(segments["phone"])
     given = _read_mapping(job.study.root / mapping, alphabet) if mapping else {}
-    phones = sorted(counts["phone"])
-    known = job.memo(
-        [job.step.version, phones, alphabet], lambda: [_classes(each, alphabet) for each in phones]
-    )
-    found = {
-        phone: given.get(phone) or classes for phone, classes in zip(phones, known, strict=True)
-    }
+    found = {each: given.get(each) or _classes(each, alphabet) for each in sorted(counts["phone"])}
     if unknown := [phone for phone, classes in found.items() if not classes]:
         job.note(
             "These labels have no known manner or place, so each is a class of its own "

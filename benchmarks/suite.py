@@ -41,7 +41,7 @@ MODEL_STAGES = {
         "activations",
         """select sum(takes.duration_s + coalesce(carriers.duration_s, 0) - 0.015)
         from activations
-        join selected_takes as takes using (speaker, word)
+        join recordings as takes using (speaker, word, take)
         left join carriers using (speaker, carrier)""",
     ),
     "probing": (

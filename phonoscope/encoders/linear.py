@@ -62,7 +62,7 @@ def strassen(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     torch.add(c21, c22, out=c12).addmm_(torch.sub(a12, a, out=a), b22)
     c22 += c21.addmm_(torch.sub(a11, a21, out=a), b22 - b12)
     c21.addmm_(a22, torch.sub(b21, b, out=b))
-    return result.unflatten(0, rows.shape[:-1])
+    return result.view(*rows.shape[:-1], -1)
 
 
 def gelu_in_place(values: Tensor) -> Tensor:

@@ -31,7 +31,8 @@ class _WithinClips:
         grouped = spectra.unflatten(1, (self._groups, -1)).permute(3, 1, 0, 2).contiguous()
         filtered = (grouped @ self._spectra).permute(2, 1, 3, 0).flatten(1, 2)
         result: Tensor = torch.fft.irfft(filtered, self._block)[..., self._taps - 1 :]
-        return result[places // step, :, places % step] + self._bias
+        result = result[places // step, :, places % step]
+        return result if self._bias is None else result + self._bias
 
 
 class Positions:

@@ -84,10 +84,10 @@ def first_segment(ipa: str) -> Segment | None:
 
 
 @cache
-def _table() -> dict[str, Segment]:
+def _table() -> Mapping[str, Segment]:
     """From PanPhon's file, which its own class takes a hundred times as long to load."""
-    source = distribution("panphon").locate_file("panphon/data/ipa_all.csv").read_bytes()
-    table = pl.read_csv(source, infer_schema=False).select(
+    source = str(distribution("panphon").locate_file("panphon/data/ipa_all.csv"))
+    table = pl.read_csv(source, infer_schema=False, glob=False).select(
         pl.col("ipa").str.normalize("NFD"),
         pl.exclude("ipa").replace_strict({"+": 1, "0": 0, "-": -1}),
     )

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from phonoscope.errors import first_offenders
 from phonoscope.pipeline.build import Build, Listener
 from phonoscope.warehouse.reading import connect, published_file
 
-from .tables import plain_console, print_table
+from .tables import print_table
 
 _ROWS_SHOWN = 24
 # By the table that they need: a heading, a query, and the format of its numbers.
@@ -87,7 +88,7 @@ class _ProgressListener(Listener):
 
 @contextmanager
 def showing_progress() -> Iterator[Listener]:
-    console = plain_console(stderr=True)
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
     columns = (
         TextColumn("{task.description}"),
         BarColumn(),

@@ -16,6 +16,7 @@ from scipy import stats
 from phonoscope.compute.spreading import threads
 from phonoscope.dagster_project.loading import fresh_build
 from phonoscope.errors import PhonoscopeError, UsageError
+from phonoscope.figures.gallery import render_plot
 from phonoscope.landscapes import recognisers, surfaces
 from phonoscope.landscapes.geometry import Objective
 from phonoscope.landscapes.intervals import margin
@@ -234,6 +235,17 @@ def test_the_study_is_published_with_its_figures(drawn):
     (animation,) = drawn.glob("report/figures/*.gif")
     assert Image.open(animation).n_frames == 2
     assert animation.name in (drawn / "report" / "index.html").read_text()
+
+
+@pytest.mark.filterwarnings("error")  # matplotlib only warns when a layout collapses
+@pytest.mark.parametrize("corner", [3.0, None])
+def test_contours_are_laid_out(corner):
+    grid = [(a, b, 1.0 + a * a + b * b) for a, b in product((-1.0, 0.0, 1.0), repeat=2)]
+    rows = pl.DataFrame([*grid[:-1], (1.0, 1.0, corner)], ["alpha", "beta", "loss"], orient="row")
+    rows = rows.with_columns(sharpness=1.0, roughness=0.0, top_eigenvalue=None)
+    panels = pl.DataFrame({"name": VARIANTS}).join(rows, how="cross", maintain_order="left_right")
+    picture = render_plot("landscapes.contours", (panels, "title"), ["png"])["png"]
+    assert picture.startswith(b"\x89PNG")
 
 
 def test_a_pretrained_models_loss_is_ctc(drawn, ctc_model):

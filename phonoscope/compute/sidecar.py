@@ -1,4 +1,4 @@
-"""Processes for work that holds the interpreter lock: one for checks, and one for figures."""
+"""Processes for work that holds the interpreter lock: checks, figures and training."""
 
 import gc
 import os
@@ -16,22 +16,17 @@ _IDLE_S = 300  # ends an orphan on Windows, where its parent id does not change
 _sidecars: dict[str, ProcessPoolExecutor] = {}
 
 
-def sidecar(lane: str) -> ProcessPoolExecutor:
-    """Tasks return their results and write nothing, so an orphan cannot disturb the next run."""
+def sidecar(lane: str, workers: int = 1) -> ProcessPoolExecutor:
+    """Its workers stay for later steps, and end within a second of their parent."""
     if lane not in _sidecars:
-        _sidecars[lane] = process_pool(1)
+        _sidecars[lane] = ProcessPoolExecutor(workers, timeout=_IDLE_S, initializer=_settle)
     return _sidecars[lane]
 
 
-def process_pool(workers: int) -> ProcessPoolExecutor:
-    """Workers that end within a second of their parent."""
-    return ProcessPoolExecutor(workers, timeout=_IDLE_S, initializer=_settle)
-
-
-def stop() -> None:
-    """End them at once: they hold nothing, and unloading their libraries takes a second."""
-    while _sidecars:
-        _sidecars.popitem()[1].shutdown(kill_workers=True)
+def stop(*lanes: str) -> None:
+    """End these, or all, at once: unloading their libraries takes a second."""
+    for lane in lanes or list(_sidecars):
+        _sidecars.pop(lane).shutdown(kill_workers=True)
 
 
 def _settle() -> None:

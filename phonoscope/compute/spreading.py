@@ -91,14 +91,16 @@ def processes(device: str) -> Iterator[Workers]:
     """For tasks made by `on_device`: one process for each core, or one for the GPU."""
     import torch
 
-    from .sidecar import process_pool
+    from .sidecar import sidecar, stop
 
     count = torch.get_num_threads() if chosen_device(device) == "cpu" else 1
-    pool = process_pool(count)
+    lane = f"torch on {count}"
+    pool = sidecar(lane, count)
     try:
         yield Workers(pool.submit, lambda: count + 1)
-    finally:
-        pool.shutdown(kill_workers=True)
+    except BaseException:
+        stop(lane)  # or their tasks would go on writing
+        raise
 
 
 def on_device(work: Callable[[str], Result], device: str) -> Result:

@@ -66,6 +66,7 @@ class Build:
     def run_aside(
         self, task: Callable[..., Result], *arguments: object, lane: str = "checks"
     ) -> Future[Result]:
+        """The task must write nothing, so that an orphan cannot disturb the next run."""
         from ..compute.sidecar import sidecar
 
         future: Future[Result] = sidecar(lane).submit(task, *arguments)

@@ -19,5 +19,5 @@ benchmark: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[cluster,demo,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[cluster,demo,dev]'
 	touch $@

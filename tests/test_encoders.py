@@ -1,18 +1,23 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import torch
 import transformers
 from builders import RATE, configure, make, query, save_checkpoint, tones
 from safetensors.torch import load_file, save_file
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 from transformers.models.wav2vec2.modeling_wav2vec2 import Wav2Vec2PositionalConvEmbedding
 
 from phonoscope.audio.spectra import log_mel
-from phonoscope.encoders import linear
+from phonoscope.encoders import linear, packed
 from phonoscope.encoders.catalogue import load_encoder
 from phonoscope.encoders.checkpoints import UnloadableModelError, find_checkpoint
 from phonoscope.encoders.encoder import Clip
 from phonoscope.encoders.placed import PlacedEncoder
 from phonoscope.encoders.positions import Positions
+from phonoscope.encoders.pretrained import load_pretrained
 from phonoscope.errors import PhonoscopeError
 from phonoscope.study.folder import Study
 
@@ -196,6 +201,31 @@ def test_convolutions_over_joined_clips_as_on_a_gpu(tmp_path, name):
         torch.testing.assert_close(
             encoder_in(folder).inner.convolutions(waves), expected, atol=2e-4, rtol=2e-4
         )
+
+
+@pytest.mark.parametrize("name", ["wav2vec2-base", "mms", "data2vec"])
+def test_no_tensor_is_left_on_the_cpu(tmp_path, monkeypatch, name):
+    """torch's meta device stands in for a GPU: it has shapes, and neither values nor autocast."""
+    mixed = []
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            tensors = [each for each in tree_leaves((args, kwargs)) if torch.is_tensor(each)]
+            if len({each.device for each in tensors if each.dim()}) > 1:
+                mixed.append(operation)
+            return operation(*args, **kwargs or {})
+
+    save_checkpoint(tmp_path / name, **ARCHITECTURES[name])
+    checkpoint = find_checkpoint(Study(tmp_path), name)
+    clips = [Clip(samples, index % 2) for index, samples in enumerate(random_clips(1))]
+    expected = load_pretrained(checkpoint, "cpu").encode(clips)
+    encoder = load_pretrained(checkpoint, "meta")
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
+    monkeypatch.setattr(packed, "_on_host", lambda values: torch.zeros(values.shape))
+    with Watch():
+        found = encoder.encode(clips)
+    assert not mixed
+    assert [each.layers.shape for each in found] == [each.layers.shape for each in expected]
 
 
 @pytest.mark.parametrize("name", ["wav2vec2-base", "mms"])

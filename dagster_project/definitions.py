@@ -5,6 +5,7 @@ from importlib import import_module
 
 import dagster as dg
 
+from phonoscope.compute import sidecar
 from phonoscope.compute.cluster import disconnect
 from phonoscope.pipeline.build import Build
 from phonoscope.pipeline.lock import taking_turn
@@ -31,6 +32,7 @@ def definitions_of(study: Study, build: Build | None = None) -> dg.Definitions:
                 yield begin_turn(context, fresh_build(study))
             finally:
                 disconnect()
+                sidecar.stop()  # or the run's process would wait for them, with its model loaded
 
     pipeline = build.pipeline if build else pipeline_of(study)
     job = dg.define_asset_job(JOB_NAME, description="Brings every asset up to date.")

@@ -10,6 +10,8 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+import psutil
+
 from phonoscope.errors import PhonoscopeError, UsageError
 from phonoscope.pipeline.lock import is_busy, taking_turn
 from phonoscope.storage.keys import signature
@@ -64,12 +66,21 @@ def _supervise(study: Study, home: Path, port: int) -> None:
         try:
             _reload_on_change(study, server, port)
         except KeyboardInterrupt:
-            server.terminate()
-            server.wait()
+            _stop(server)
             return
     raise PhonoscopeError(
         f"Dagster stopped by itself (exit status {server.returncode}). See {log}."
     )
+
+
+def _stop(server: "subprocess.Popen[bytes]") -> None:
+    """With all that it started, since Dagster's code servers may outlive it."""
+    family = psutil.Process(server.pid).children(recursive=True)
+    server.terminate()
+    server.wait()
+    for process in family:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def _reload_on_change(study: Study, server: "subprocess.Popen[bytes]", port: int) -> None:

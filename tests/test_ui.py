@@ -3,7 +3,7 @@
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import urlparse
 
 import psutil
@@ -32,6 +32,19 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def command_lines(server):
+    for process in psutil.Process(server.pid).children(recursive=True):
+        with suppress(psutil.Error):
+            yield " ".join(process.cmdline())
+
+
 @contextmanager
 def serving(root):
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -49,9 +62,12 @@ def serving(root):
             }
             assert hosts == {"127.0.0.1"}
             yield f"http://127.0.0.1:{port}"
+            eventually(lambda: not any("loky" in line for line in command_lines(server)))
+            family = psutil.Process(server.pid).children(recursive=True)
         finally:
             server.terminate()
     assert not is_listening(port)
+    eventually(lambda: all(map(has_ended, family)))
 
 
 def test_materialize_by_clicking_then_let_the_sensor_run(study, tiny_model, browser):

@@ -11,7 +11,7 @@ from loky import ProcessPoolExecutor
 from tqdm import tqdm
 
 _IDLE_S = 300  # ends an orphan on Windows, where its parent id does not change
-
+_MAY_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # or loky takes a loaded model for a leak
 
 _sidecars: dict[str, ProcessPoolExecutor] = {}
 
@@ -19,7 +19,9 @@ _sidecars: dict[str, ProcessPoolExecutor] = {}
 def sidecar(lane: str, workers: int = 1) -> ProcessPoolExecutor:
     """Its workers stay for later steps, and end within a second of their parent."""
     if lane not in _sidecars:
-        _sidecars[lane] = ProcessPoolExecutor(workers, timeout=_IDLE_S, initializer=_settle)
+        _sidecars[lane] = ProcessPoolExecutor(
+            workers, timeout=_IDLE_S, initializer=_settle, env=_MAY_GROW
+        )
     return _sidecars[lane]
 
 

@@ -257,10 +257,12 @@ def test_a_pretrained_models_loss_is_ctc(drawn, ctc_model):
     for path, text in rows["utterance", "reference"].rows():
         samples = torch.from_numpy(soundfile.read(drawn / path, dtype="float32")[0])
         log_p = model((samples[None] - samples.mean()) / samples.std()).logits[0].log_softmax(1)
-        target = torch.tensor([" ab".index(letter) + 2 for letter in text])
-        total += torch.ctc_loss(
-            log_p[:, None], target[None], [len(log_p)], [len(text)], 0, 2
-        ).item()
+        targets = [torch.tensor([[" ab".index(c) + 2 for c in text + end]]) for end in ("", " ")]
+        losses = [
+            torch.ctc_loss(log_p[:, None], each, [len(log_p)], [each.numel()], 0, 2).item()
+            for each in targets
+        ]
+        total -= np.logaddexp(-losses[0], -losses[1])
     centre = tables["stg_surface_shapes"].filter(variant=str(ctc_model))["centre_loss"].item()
     assert centre == pytest.approx(total / len("".join(rows["reference"])), rel=1e-3)
 

@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
 from torch import Tensor, nn
 
@@ -36,8 +37,18 @@ class CtcModel(nn.Module):
         self.eval().requires_grad_(False)
 
     def forward(self, batch: Any) -> Tensor:
-        loss: Tensor = self.network(**batch).loss
-        return loss
+        """With or without a last word delimiter: fairseq's models learned one, and others not."""
+        output = self.network(**batch)
+        loss: Tensor = output.loss
+        if (delimiter := getattr(self._tokenizer, "word_delimiter_token_id", None)) is None:
+            return loss
+        labels = nn.functional.pad(batch["labels"][0], (0, 1), value=delimiter).cpu()
+        log_p = output.logits[0].log_softmax(1).cpu()
+        frames, symbols = (torch.tensor(len(each)) for each in (log_p, labels))
+        closed = nn.functional.ctc_loss(
+            log_p, labels, frames, symbols, self.network.config.pad_token_id, reduction="sum"
+        )
+        return -torch.logaddexp(-loss, -closed.to(loss.device))
 
     def transcribe(self, batch: Any) -> str:
         best = self.network(**batch).logits[0].argmax(1).tolist()

@@ -83,7 +83,7 @@ class PretrainedSubject:
 
     def own_loss(self, device: str) -> float:
         model, batches = self._load(device)
-        total = sum(float(model.network(**batch).loss) for batch in batches)
+        total = sum(float(model(batch)) for batch in batches)
         return total / int(sum(batch["labels"].numel() for batch in batches))
 
     def describe(self, device: str) -> dict[str, Any]:

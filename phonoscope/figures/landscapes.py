@@ -104,4 +104,7 @@ def _panels(rows: pl.DataFrame, title: str, scale: tuple[float, float], is_3d: b
 
 def _numbers(rows: pl.DataFrame) -> str:
     values = zip("SRλ", rows.select(list(_MEASURES)).row(0), strict=True)
-    return "  ".join(f"{name} {'–' if v is None else format(v, '.2g' if v < 99 else '.0f')}" for name, v in values)
+    return "  ".join(
+        f"{name} {'–' if v is None else format(v, '.2g' if v < 99 else '.0f')}"
+        for name, v in values
+    )

@@ -45,11 +45,11 @@ def _column(name: str, values: list[object], digits: str, widest: int) -> Column
 
 def _cell(value: object, digits: str, widest: int) -> list[str]:
     text = "NULL" if value is None else format(value, digits if isinstance(value, float) else "")
-    return [
-        part
-        for line in text.translate(_CONTROLS).split("\n")
-        for part in (len(line) > widest and textwrap.wrap(line, widest)) or [line]
-    ]
+    lines = []
+    for line in text.translate(_CONTROLS).split("\n"):
+        wrapped = textwrap.wrap(line, widest) if len(line) > widest else []
+        lines += wrapped or [line]
+    return lines
 
 
 def _lines(block: list[Column]) -> Iterator[str]:

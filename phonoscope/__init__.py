@@ -18,7 +18,7 @@ __all__ = ["PhonoscopeError", "activations", "connect"]
 os.environ.update(
     DAGSTER_DISABLE_TELEMETRY="1", GX_ANALYTICS_ENABLED="false", HF_HUB_DISABLE_TELEMETRY="1"
 )
-# On Linux, torch then maps large tensors in huge pages, and spares the faults of small ones.
+# On Linux, torch then puts large tensors in huge pages, which take far fewer page faults.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 _MODULES = {"activations": ".pairs.lookup", "connect": ".warehouse.reading"}

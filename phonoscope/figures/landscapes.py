@@ -48,7 +48,7 @@ def against_errors(rows: pl.DataFrame) -> Figure:
                 label=name if axes is panels[0] else None,
             )
         axes.set_xlabel(label)
-    panels[0].set(ylabel="Word error rate (%)", ylim=(0, 1.05 * panels[0].dataLim.y1 or 1))
+    panels[0].set(ylabel="Word error rate (%)", ylim=(0, 105 * max(rows["wer"]) or 1))
     figure.legend(loc="outside lower center", ncols=_COLUMNS, fontsize=7, columnspacing=0.5)
     return figure
 
@@ -104,7 +104,8 @@ def _panels(rows: pl.DataFrame, title: str, scale: tuple[float, float], is_3d: b
 
 def _numbers(rows: pl.DataFrame) -> str:
     values = zip("SRλ", rows.select(list(_MEASURES)).row(0), strict=True)
-    return "  ".join(
-        f"{name} {'–' if v is None else format(v, '.2g' if v < 99 else '.0f')}"
-        for name, v in values
-    )
+    return "  ".join(f"{name} {_rounded(value)}" for name, value in values)
+
+
+def _rounded(value: float | None) -> str:
+    return "–" if value is None else format(value, ".2g" if value < 99 else ".0f")

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from .geometry import Objective
 
 # Raise this whenever a change to geometry.py or to a subject alters a loss.
-_SURFACES_VERSION = 1
+_SURFACES_VERSION = 2
 _PLACE = {"variant": pl.String(), "seed": pl.Int64(), "checkpoint": pl.Int64()}
 Place = tuple[str, int, int]
 

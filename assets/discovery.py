@@ -9,12 +9,13 @@ from phonoscope.errors import UsageError, nearest
 from phonoscope.pipeline.step import Step
 from phonoscope.quality.suites import Suite, read_suite
 from phonoscope.study.folder import Study
+from phonoscope.study.input_files import files_of_kind
 from phonoscope.warehouse.engine import in_memory
 from phonoscope.warehouse.sql_models import read_model
 
 
 def own_files(study: Study) -> list[Path]:
-    return [*_in_study(study, "sql", ".sql"), *_in_study(study, "expectations", ".json")]
+    return [*files_of_kind(study, "sql", ".sql"), *files_of_kind(study, "expectations", ".json")]
 
 
 def sql_steps(study: Study, tables: Collection[str], reserved: Collection[str]) -> list[Step]:
@@ -26,7 +27,7 @@ def sql_steps(study: Study, tables: Collection[str], reserved: Collection[str]) 
         ]
         theirs = [
             read_model(parser, path, study.relative(path), "study_sql")
-            for path in _in_study(study, "sql", ".sql")
+            for path in files_of_kind(study, "sql", ".sql")
         ]
     models: dict[str, Step] = {}
     for model in [*ours, *theirs]:
@@ -57,7 +58,7 @@ def suites(study: Study, tables: Collection[str]) -> Iterator[Suite]:
     ]
     yield from (suite for suite in ours if suite.table in tables)
     names = {suite.name for suite in ours}
-    for path in _in_study(study, "expectations", ".json"):
+    for path in files_of_kind(study, "expectations", ".json"):
         suite = read_suite(path, study.relative(path))
         if suite.name in names:
             raise UsageError(f"{suite.file}: the name '{suite.name}' is taken. Rename the file.")
@@ -72,7 +73,3 @@ def suites(study: Study, tables: Collection[str]) -> Iterator[Suite]:
 
 def _shipped(folder: str, suffix: str) -> list[Path]:
     return sorted(Path(str(files(f"phonoscope.{folder}"))).rglob(f"*{suffix}"))
-
-
-def _in_study(study: Study, folder: str, suffix: str) -> list[Path]:
-    return [path for path in study.files_in(folder) if path.suffix.lower() == suffix]

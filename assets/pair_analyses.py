@@ -34,7 +34,7 @@ def steps(settings: PairSettings, seed: int) -> list[Step]:
         ),
         Step(
             "unit_features",
-            "One row for each letter or phone in the words: its phonetic features, from PanPhon.",
+            "One row for each letter or phone in the words: its phonetic features.",
             unit_features,
             needs=("words",),
             group=_GROUP,

@@ -2,15 +2,14 @@
 
 import polars as pl
 
-from phonoscope.lexicon.reading import lexicon_files
 from phonoscope.lexicon.words import words
 from phonoscope.pairs import encoding, invariance, tables
 from phonoscope.pairs.comparison import MEASURES
 from phonoscope.pairs.minimal_pairs import minimal_pairs
 from phonoscope.pipeline.job import Job
 from phonoscope.pipeline.step import Source, Step
-from phonoscope.readings.prompts import prompt_files
 from phonoscope.recordings import tables as takes
+from phonoscope.study.input_files import lexicon_files, prompt_files
 from phonoscope.study.settings import PairSettings
 
 SOURCES = [
@@ -40,10 +39,10 @@ def comparison_settings(settings: PairSettings) -> dict[str, object]:
     }
 
 
-def _reading_cuts(job: Job) -> pl.DataFrame:
+def _reading_cuts(job: Job, word_tier: str | None) -> pl.DataFrame:
     from phonoscope.readings.splitting import reading_cuts  # with SciPy, which an idle run spares
 
-    return reading_cuts(job)
+    return reading_cuts(job, word_tier)
 
 
 def _recording_steps(settings: PairSettings) -> list[Step]:
@@ -52,7 +51,8 @@ def _recording_steps(settings: PairSettings) -> list[Step]:
             "reading_cuts",
             "One row for each word cut from a reading, and one for each reading that is left out.",
             _reading_cuts,
-            needs=("reading_files",),
+            needs=("reading_files", "audio_files"),
+            settings=settings.only("word_tier"),
             group="inputs",
             columns={
                 "cut_by": "'splitter', or 'textgrid' for the user's own cuts.",
@@ -65,7 +65,7 @@ def _recording_steps(settings: PairSettings) -> list[Step]:
             "One row for each take or carrier found, usable or not.",
             takes.audio_inventory,
             needs=("audio_files", "reading_cuts"),
-            settings={"case_sensitive": settings.case_sensitive, "exclude": settings.exclude},
+            settings=settings.only("case_sensitive", "exclude", "trim", "word_tier"),
             group="inputs",
             columns={"word": "The word, or the carrier's name."},
         ),
@@ -102,11 +102,11 @@ def _recording_steps(settings: PairSettings) -> list[Step]:
             "One row for each recorded word: its letters, or its phones where there is a lexicon.",
             words,
             needs=("recordings", "lexicon_files"),
-            settings={"case_sensitive": settings.case_sensitive, "vowels": settings.vowels},
+            settings=settings.only("case_sensitive", "vowels", "tones"),
         ),
         Step(
             "minimal_pairs",
-            "One row for each pair of words that differ in one unit.",
+            "One row for each pair of words that differ in one unit, or only in tone or stress.",
             minimal_pairs,
             needs=("words",),
         ),

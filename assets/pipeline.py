@@ -5,8 +5,9 @@ from graphlib import TopologicalSorter
 from phonoscope.pipeline.step import Pipeline, Source, Step
 from phonoscope.quality.checker import check_results
 from phonoscope.recordings.file_names import audio_files
-from phonoscope.recordings.listing import LISTING_FILE
+from phonoscope.recordings.listing import LISTING
 from phonoscope.study.folder import Study
+from phonoscope.study.unread_files import unread_files
 from phonoscope.warehouse.assembling import warehouse
 from phonoscope.warehouse.provenance import library_versions, provenance
 
@@ -28,10 +29,11 @@ def has_pair_study(study: Study) -> bool:
     if not (study.settings.probing or study.settings.orthography or study.settings.landscapes):
         return True
     audio = audio_files(study, "recordings") or audio_files(study, "readings")
-    return bool(audio) or study.entry(LISTING_FILE).exists()
+    return bool(audio) or study.table_file(LISTING) is not None
 
 
 def pipeline_of(study: Study) -> Pipeline:
+    unread = unread_files(study, has_pair_study(study))
     settings = study.settings
     sources: list[Source] = []
     tables: list[Step] = []
@@ -55,7 +57,7 @@ def pipeline_of(study: Study) -> Pipeline:
     if settings.landscapes:
         sources += landscapes.sources(settings.landscapes)
         tables += landscapes.steps(settings.landscapes, settings.seed)
-    tables.append(_provenance(study, uses_models))
+    tables.append(_provenance(study, uses_models, unread))
     reserved = ["check_results", "warehouse", *outputs.NAMES, *(each.name for each in sources)]
     tables += discovery.sql_steps(study, [step.name for step in tables], reserved)
     suites = tuple(discovery.suites(study, [step.name for step in tables]))
@@ -85,7 +87,7 @@ def pipeline_of(study: Study) -> Pipeline:
     return Pipeline({source.name: source for source in sources}, steps, suites)
 
 
-def _provenance(study: Study, uses_models: bool) -> Step:
+def _provenance(study: Study, uses_models: bool, unread: list[str]) -> Step:
     return Step(
         "provenance",
         "One row for each fact about how this warehouse was made.",
@@ -96,6 +98,7 @@ def _provenance(study: Study, uses_models: bool) -> Step:
                 exclude={"sensor": True, "schedule": True, "compute": {"scheduler"}}
             ),
             "libraries": library_versions(),
+            "unread": unread,
         },
         group="inputs",
         columns={

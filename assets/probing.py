@@ -1,6 +1,6 @@
 """The phone-probing study."""
 
-from phonoscope.corpora.layout import corpus_files
+from phonoscope.corpora.corpus import corpus_files
 from phonoscope.pipeline.step import Source, Step
 from phonoscope.probing import embeddings, phones, segments, summaries, training, utterances
 from phonoscope.study.settings import ProbingSettings

@@ -1,6 +1,6 @@
 """The corpora that the studies which train recognisers share."""
 
-from phonoscope.corpora.layout import corpus_files
+from phonoscope.corpora.corpus import corpus_files
 from phonoscope.landscapes.variants import Variant
 from phonoscope.pipeline.step import Source, Step
 from phonoscope.study.settings import Settings

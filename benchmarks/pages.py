@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import signal
 
 RATE = 16_000
+COLOURS = {"white": 0, "pink": 0.5, "brown": 1}
 Samples = NDArray[np.float64]
 
 
@@ -24,10 +25,18 @@ def talker(folder: Path) -> list[tuple[str, Samples]]:
     return [(path.stem.split("_")[0], soundfile.read(path)[0]) for path in sorted(folder.iterdir())]
 
 
-def room_noise(count: int, random: np.random.Generator) -> Samples:
+def without_margins(samples: Samples) -> Samples:
+    """From the first to the last 10 ms within 30 dB of the peak, so that pauses are exact."""
+    levels = samples[: len(samples) // 160 * 160].reshape(-1, 160).std(axis=1)
+    loud = np.flatnonzero(levels > levels.max() * 10**-1.5)
+    return samples[loud[0] * 160 : (loud[-1] + 1) * 160]
+
+
+def room_noise(count: int, random: np.random.Generator, colour: str | None = None) -> Samples:
     """White, pink or brown from 50 Hz, at unit power."""
+    slope = COLOURS[colour] if colour else random.choice(list(COLOURS.values()))
     hertz = np.maximum(np.fft.rfftfreq(count, 1 / RATE), 50)
-    spectrum = np.fft.rfft(random.normal(size=count)) / hertz ** random.choice([0, 0.5, 1])
+    spectrum = np.fft.rfft(random.normal(size=count)) / hertz**slope
     noise = np.fft.irfft(spectrum, count)
     return noise / noise.std()
 
@@ -41,14 +50,17 @@ def puff(seconds: float, random: np.random.Generator) -> Samples:
 
 
 def read_aloud(
-    words: list[tuple[str, Samples]], random: np.random.Generator, snr_db: float | None = None
+    words: list[tuple[str, Samples]],
+    random: np.random.Generator,
+    snr_db: float | None = None,
+    pauses_s: tuple[float, float] = (0.3, 2),
 ) -> Page:
-    """Pauses of 0.3 to 2 s, some with a breath or a click; gain 0 to -30 dB; SNR 25 to 50 dB."""
+    """Long pauses may have a breath or a click; the gain is 0 to -30 dB, the SNR 25 to 50 dB."""
     level = np.concatenate([samples for _, samples in words]).std()
     noise_level = level * 10 ** (-(snr_db or random.uniform(25, 50)) / 20)
     parts, placed, audible, time = [], [], [], 0.0
     for _, samples in words:
-        pause = np.zeros(round(random.uniform(0.3, 2) * RATE))
+        pause = np.zeros(round(random.uniform(*pauses_s) * RATE))
         if len(pause) > RATE and random.random() < 0.4:
             is_breath = random.random() < 0.6
             extra = level * (0.1 * puff(0.35, random) if is_breath else puff(0.004, random))

@@ -18,7 +18,7 @@ from measuring import measure, report
 from phonoscope.dagster_project.running import run_study
 from phonoscope.encoders.encoder import Clip, Traits
 from phonoscope.encoders.spectral import SpectralEncoder
-from phonoscope.lexicon.units import ARPABET
+from phonoscope.lexicon.alphabets import ARPABET
 from phonoscope.probing import classifier
 from phonoscope.storage.activation_store import Encoding
 from phonoscope.study.folder import Study

@@ -22,7 +22,7 @@ from workloads import SIZES, WORKLOADS
 
 import phonoscope
 from phonoscope.dagster_project.history import open_history
-from phonoscope.lexicon.units import letters
+from phonoscope.lexicon.letters import letters
 from phonoscope.pairs.minimal_pairs import find_pairs
 from phonoscope.study.folder import Study
 

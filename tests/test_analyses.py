@@ -3,7 +3,6 @@
 from itertools import product
 
 import numpy as np
-import panphon
 import polars as pl
 import pytest
 from builders import all_tables, assert_equal_warehouses, configure, make, table, tones, write_audio
@@ -13,34 +12,6 @@ from scipy.spatial.distance import cdist
 import phonoscope
 from phonoscope.crosschecks.cka import linear_cka
 from phonoscope.errors import UsageError
-from phonoscope.lexicon.features import describe, first_segment
-from phonoscope.lexicon.units import ARPABET, ARPABET_VOWELS, Alphabet
-
-
-@pytest.mark.parametrize(
-    ("unit", "alphabet", "features"),
-    [
-        ("p", "letters", "voiceless bilabial stop"),
-        ("g", "letters", "voiced velar stop"),
-        ("c", "letters", ""),
-        ("JH", "arpabet", "voiced postalveolar affricate"),
-        ("HH", "arpabet", "voiceless glottal fricative"),
-        ("TH", "arpabet", "voiceless dental fricative"),
-        ("W", "arpabet", "voiced labial-velar approximant"),
-        ("IY", "arpabet", "high front"),
-        ("AY", "arpabet", "low back"),
-        ("tʃ", "ipa", "voiceless postalveolar affricate"),
-        ("ɲ", "ipa", "voiced palatal nasal"),
-        ("fʲ", "ipa", "voiceless labiodental fricative"),
-    ],
-)
-def test_features(unit, alphabet, features):
-    found = describe(unit, Alphabet(alphabet), unit in ARPABET_VOWELS)[1:]
-    assert " ".join(filter(None, found)) == features
-
-
-def test_all_of_arpabet_has_features():
-    assert all(describe(unit, Alphabet.ARPABET, unit in ARPABET_VOWELS)[0] for unit in ARPABET)
 
 
 def test_feature_and_contrast_marts(analysed):
@@ -184,10 +155,3 @@ def test_a_changed_take_rescales_its_whole_series(built, study, tiny_model):
         write_audio(root / "recordings" / "ben" / "pan.wav", tones("xyzxyz"))
         make(root)
     assert_equal_warehouses(all_tables(built), all_tables(study))
-
-
-def test_segments_are_those_that_panphon_finds():
-    table = panphon.FeatureTable()
-    for ipa in [*ARPABET.values(), *list(table.seg_dict)[::37], "ˈãɪ", "tʰa", "?", ""]:
-        expected = [dict(segment.items()) for segment in table.word_fts(ipa)]
-        assert first_segment(ipa) == next(iter(expected), None)

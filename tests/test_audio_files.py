@@ -12,7 +12,7 @@ import soxr
 from builders import RATE, WORDS, configure, make, query, table, tones, write_audio
 
 from phonoscope.errors import UsageError
-from phonoscope.lexicon.units import letters
+from phonoscope.lexicon.letters import letters
 
 
 def write_m4a(path, samples, rate):
@@ -102,7 +102,7 @@ def test_unusable_files_are_listed_and_strays_ignored(study):
     for stray in ("._pat_1.wav", ".DS_Store", "Thumbs.db", "notes.txt", "pat_1.TextGrid"):
         (anna / stray).write_bytes(b"\0\5\26\7")
     (anna / "half.wav").write_bytes(whole[: len(whole) // 2])
-    (anna / "song.wma").write_bytes(whole)
+    (anna / "song.au").write_bytes(np.random.default_rng(0).bytes(20_000))
     (anna / "pat_1 (2).wav").write_bytes(whole)
     (anna / "playlist.m4a").write_text("ffconcat version 1.0\nfile pat_1.wav\n")
     (anna / "gone.wav").symlink_to("nowhere")
@@ -117,7 +117,7 @@ def test_unusable_files_are_listed_and_strays_ignored(study):
         hour.truncate(44 + 2 * RATE * 3600)
     expected = {
         "half.wav": "cut short",
-        "song.wma": "not an audio format",
+        "song.au": "not an audio format",
         "pat_1 (2).wav": "rename it",
         "playlist.m4a": "unreadable",
         "gone.wav": "unreadable",

@@ -8,7 +8,7 @@ import pytest
 from builders import command, configure, make, query, table, write_audio
 from pages import RATE, puff, read_aloud, talker
 
-from phonoscope.audio.textgrids import read_tier
+from phonoscope.audio.textgrids import TextGrid
 from phonoscope.errors import UsageError
 from phonoscope.readings.annotation import as_textgrid
 from phonoscope.readings.composing import groups_from, write_pages
@@ -194,5 +194,5 @@ def test_silence_and_unprompted_readings_are_reported(pool, tmp_path):
 
 def test_public_textgrids_are_read(shared):
     for name in ("mary", "mary_longfile", "bobby_words", "mary_with_negative_zero"):
-        tier = read_tier(shared / "formats" / "praatio" / f"{name}.TextGrid", ("words", "word"))
-        assert len(tier.intervals) == 4
+        grid = TextGrid.open(shared / "formats" / "praatio" / f"{name}.TextGrid")
+        assert len(grid.words(None)) == 4

@@ -7,7 +7,9 @@ from typing import Any
 
 from ..arrays import Floats
 from ..errors import PhonoscopeError
-from .decoding import AudioFile, UnusableAudioError, to_mono
+from .channels import to_mono
+from .decoding import AudioFile
+from .errors import UnusableAudioError
 from .measuring import audio_hash
 
 

@@ -1,102 +1,53 @@
-"""Who speaks in a corpus's file, which side of the split it is on, and what lies beside it."""
+"""What the folders and names of a corpus say: who speaks, and on which side of the split."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
 from pathlib import Path
 
-import polars as pl
-
-from ..audio.decoding import AUDIO_SUFFIXES
-from ..errors import PhonoscopeError, UsageError
-from ..pipeline.job import Job
-from ..storage.keys import key_of
-from ..study.folder import Study, files_below
 from ..study.text import label
 
 TRAIN, TEST = "train", "test"
-# Folders that sort files by kind or by use, and so name no speaker.
+# Folders that sort files by kind, by use or by occasion, and so name no speaker.
 _KINDS = {
     "wav", "wavs", "flac", "audio", "clips", "lab", "labs", "labels", "phn", "txt", "textgrid",
-    "textgrids", "aligned", "alignments", "data", TRAIN, TEST,
+    "textgrids", "aligned", "alignments", "data", TRAIN, TEST, "dev",
 }  # fmt: skip
+_OCCASION = re.compile(r"(ses(s(ion)?)?|chapter|block|day|take|part|book|list|run)[ _-]?\d+")
+# LibriSpeech, LibriTTS and Multilingual LibriSpeech: <speaker>-<chapter>-..., in <chapter>/.
+_AUDIOBOOK = re.compile(r"([^-_]+)[-_]([^-_]+)([-_]\d+){1,2}")
 
 
-@dataclass(frozen=True)
-class Corpus:
-    root: Path
-    audio: list[Path]
-    _others: dict[tuple[str, str], list[Path]]  # by stem and suffix
-
-    @classmethod
-    def open(cls, study: Study, folder: str) -> "Corpus":
-        root = corpus_folder(study, folder)
-        if not root.is_dir():
-            raise UsageError(f"phonoscope.toml: the corpus '{folder}' is not a folder ({root}).")
-        audio, others = [], defaultdict(list)
-        for path in files_below(root):
-            if path.suffix.lower() in AUDIO_SUFFIXES:
-                audio.append(path)
-            else:
-                others[label(path.stem).lower(), path.suffix.lower()].append(path)
-        if not audio:
-            raise UsageError(f"phonoscope.toml: the corpus '{folder}' holds no audio ({root}).")
-        return cls(root, audio, others)
-
-    def speaker(self, path: Path) -> str:
-        """The innermost folder that is not for a kind of file; else the corpus has one speaker."""
-        folders = [label(name) for name in path.relative_to(self.root).parts[:-1]]
-        return next(
-            (name for name in reversed(folders) if _named(name) not in _KINDS), self.root.name
-        )
-
-    def side(self, path: Path) -> str | None:
-        folders = map(_named, path.relative_to(self.root).parts[:-1])
-        return next((name for name in folders if name in (TRAIN, TEST)), None)
-
-    def companion(self, audio: Path, suffixes: Sequence[str]) -> Path | None:
-        """Its namesake with the first of these suffixes: beside it, or in a parallel folder."""
-        for suffix in suffixes:
-            namesakes = self._others.get((label(audio.stem).lower(), suffix), [])
-            found = [path for path in namesakes if path.parent == audio.parent] or [
-                path
-                for path in namesakes
-                if (self.speaker(path), self.side(path)) == (self.speaker(audio), self.side(audio))
-            ]
-            if len(found) == 1:
-                return found[0]
+def audiobook_speaker(path: Path) -> str | None:
+    """By the name, where the folders or the chapter's transcript bear it out."""
+    name = _AUDIOBOOK.fullmatch(label(path.name.partition(".")[0]))
+    if name is None:
         return None
+    speaker, chapter = name[1], name[2]
+    in_chapter = path.parent.name == chapter and (
+        path.parent.parent.name == speaker or (speaker + chapter).isdigit()
+    )
+    return speaker if in_chapter or chapter_transcript(path).exists() else None
 
 
-def corpus_folder(study: Study, folder: str) -> Path:
-    return study.root / Path(folder).expanduser()
+def chapter_transcript(path: Path) -> Path:
+    return path.with_name(f"{path.stem.rpartition('-')[0]}.trans.txt")
 
 
-def corpus_files(study: Study, folder: str) -> list[Path]:
-    return files_below(corpus_folder(study, folder))
+def speaker_folders(root: Path, path: Path) -> list[str]:
+    """The folders above a file that could name its speaker, the innermost last."""
+    folders = map(label, path.relative_to(root).parts[:-1])
+    return [f for f in folders if _named(f) not in _KINDS and not _OCCASION.fullmatch(f.lower())]
 
 
-def with_split(job: Job, rows: pl.DataFrame, corpus: str, share: float, seed: int) -> pl.DataFrame:
-    """Where `split` is not given, hold out speakers, or with one speaker utterances."""
-    unit = "speaker" if rows["speaker"].n_unique() > 1 else "utterance"
-    if unit == "utterance":
-        job.note(
-            f"The corpus '{corpus}' has one speaker, so utterances are held out: its results say "
-            "nothing about other voices. (Speakers are told apart by their folders.)"
-        )
-    if rows["split"].null_count():
-        # By content, so that a copy of an utterance falls on the side of its original.
-        units = rows["speaker" if unit == "speaker" else "audio_hash"]
-        # By hash, so that one more speaker moves at most one other across.
-        order = sorted(set(units), key=lambda each: key_of(seed, each))
-        is_test = units.is_in(order[: min(max(1, round(share * len(order))), len(order) - 1)])
-        rows = rows.with_columns(split=pl.when(is_test).then(pl.lit(TEST)).otherwise(pl.lit(TRAIN)))
-    if rows["split"].n_unique() < 2:
-        raise PhonoscopeError(f"All usable utterances of '{corpus}' are in {rows['split'][0]}.")
-    return rows.with_columns(held_out_by=pl.lit(unit))
+def speaker_of(root: Path, path: Path) -> str:
+    return audiobook_speaker(path) or [root.name, *speaker_folders(root, path)][-1]
+
+
+def side_of(root: Path, path: Path) -> str | None:
+    folders = map(_named, path.relative_to(root).parts[:-1])
+    return next((name for name in folders if name in (TRAIN, TEST)), None)
 
 
 def _named(folder: str) -> str:
     """LibriSpeech's train-clean-100 is `train`."""
     name = folder.lower()
-    return name.split("-")[0] if name.startswith(("train-", "test-")) else name
+    return name.split("-")[0] if name.startswith(("train-", "test-", "dev-")) else name

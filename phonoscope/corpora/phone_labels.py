@@ -4,20 +4,20 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..audio.textgrids import UnusableLabelsError, read_tier
+from ..audio.errors import UnusableLabelsError
+from ..audio.textgrids import PHONE_TIERS, TextGrid
 from ..errors import UsageError
 from ..study.text import label, read_text
 
 SUFFIXES = (".textgrid", ".phn", ".lab")  # in this order, since the MFA's .lab is a transcript
-_TIER_NAMES = ("phones", "phone", "phonemes", "phoneme", "segments", "MAU")
 
 Phone = tuple[float, float, str]  # start and end in seconds, and the label
 
 
 def read_phones(path: Path, rate_hz: int, tier: str | None) -> list[Phone]:
     if path.suffix.lower() == ".textgrid":
-        intervals = read_tier(path, (tier,) if tier else _TIER_NAMES, or_only=False).intervals
-        return [(start, end, text) for start, end, text in intervals]
+        grid, names = TextGrid.open(path), (tier,) if tier else PHONE_TIERS
+        return list(grid.only(grid.named(names), names[0], "[probing] tier"))
     try:
         lines = [line.split() for line in read_text(path).splitlines() if line.strip()]
         phones = list(_timit(lines, rate_hz) if path.suffix.lower() == ".phn" else _festival(lines))

@@ -38,14 +38,13 @@ def binned(rows: pl.DataFrame, title: str) -> Figure:
                 .to_numpy()
                 .T
             )
-            shade = colour(position)
+            shade = "0.3" if position is None else colour(position)
+            name = "Tone or stress" if position is None else f"Change at position {position}"
             axes.fill(
                 np.r_[time, time[::-1]], np.r_[low, high[::-1]], color=shade, alpha=0.18, lw=0
             )
             # No "ff" or "fi": a PDF embeds the font once more for ligatures, which is slow.
-            (legend[f"Change at position {position}"],) = axes.plot(
-                time, mean, color=shade, linestyle=dashes(position)
-            )
+            (legend[name],) = axes.plot(time, mean, color=shade, linestyle=dashes(position or 0))
         # Ticks are most of the cost of drawing, and the panels share their scales.
         is_lowest, is_first = index + columns >= len(panels), index % columns == 0
         ticks = [0, 0.5, 1] if is_lowest else []

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import polars as pl
 
 from ..pairs.encoding import SERIES
+from ..pairs.minimal_pairs import PROSODIC_CHANGES
 from ..pipeline.job import Job
 from ..recordings.file_names import NO_CARRIER
 from .gallery import Plot, file_stem, numbered, start_figures, write_figures
 
 DRAWN = (
-    "models", "layer_correlations", "pooled_correlations", "binned_curves", "reference_summary",
-    "abx_error", "layer_cka",
+    "models", "layer_correlations", "pooled_correlations", "binned_curves", "change_summary",
+    "reference_summary", "abx_error", "layer_cka",
 )  # fmt: skip
 _CORRELATIONS = (
     ("4.2", "position_r", "cosine", "Position of the changed unit against position of the valley"),
@@ -48,6 +49,7 @@ def pair_figures(job: Job) -> pl.DataFrame:
     speakers = sorted(set(job.table("layer_correlations")["speaker"]))
     who = ", ".join(speakers) if len(speakers) <= _SPEAKERS_NAMED else f"{len(speakers)} speakers"
     plots = [_models_plot(by_cosine(job, "pooled_correlations"), who), *_plots_by_model(job)]
+    plots += _change_plots(by_cosine(job, "change_summary"), who)
     if "reference_summary" in job.step.needs:
         plots += _reference_plots(by_cosine(job, "reference_summary"), who)
     if "abx_error" in job.step.needs:
@@ -91,6 +93,23 @@ def _correlation_plots(rows: pl.DataFrame, model: str, is_main: bool) -> Iterato
             rows.filter(measure=measure).select(**style, dash=dash, **_band(column)),
             (f"{subject} ({_MEASURE_NAMES[measure]})\n{model}", f"Pearson r ({column})", 1),
             is_main and measure == "cosine",
+        )
+
+
+def _change_plots(summary: pl.DataFrame, who: str) -> Iterator[Plot]:
+    """Only where tone or stress changes, since the correlations leave those pairs out."""
+    if not summary["change"].is_in(PROSODIC_CHANGES).any():
+        return
+    for (model,), rows in summary.filter(carrier=NO_CARRIER).group_by("model", maintain_order=True):
+        means = rows.group_by(name="change", x="layer").agg(y=pl.mean("min_similarity_mean"))
+        yield Plot(
+            file_stem("kinds-of-change", model),
+            "The lowest similarity of a pair, by what changes: the mean over pairs and then "
+            f"speakers. Lower means told further apart ({model}; no carrier).",
+            "layers.by_layer",
+            means.sort("name", "x").with_columns(hue=numbered("name"), dash=numbered("name")),
+            (f"Lowest similarity by kind of change\n{model} · {who}", "Mean lowest cosine", 1),
+            is_main=True,
         )
 
 

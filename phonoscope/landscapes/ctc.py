@@ -52,7 +52,7 @@ class CtcModel(nn.Module):
 
     def transcribe(self, batch: Any) -> str:
         best = self.network(**batch).logits[0].argmax(1).tolist()
-        return normalised(self._tokenizer.decode(best))
+        return normalised([self._tokenizer.decode(best)])[0] or ""
 
     def batch_of(self, root: Path, span: Span, text: str) -> Any:
         rate = self._preprocessor.sampling_rate

@@ -1,96 +1,97 @@
-"""lexicon.csv, and pronouncing dictionaries in the layout of CMUdict and the MFA."""
+"""A study's lexicon: a table, a pronouncing dictionary, or both."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UsageError
-from ..study.folder import Study
-from ..study.spreadsheet import read_rows
-from ..study.text import label, read_text
-from .units import ARPABET, Alphabet, alphabet_of, is_vowel, letters, without_stress
+from .alphabets import Alphabet, alphabet_of
+from .entries import Entries, read_entries
+from .ipa import canonical, is_run_together, segmented
+from .pronunciation import Notation, Pronunciation
 
-_NAMES = ("lexicon.csv", "lexicon.tsv", "lexicon.dict", "lexicon.txt")
-_ALIASES = dict.fromkeys(("phonemes", "pronunciation", "transcription"), "phones")
+_NOT_IPA = re.compile(r"[A-Z0-9@{}&]")
 
 
 @dataclass(frozen=True)
 class Lexicon:
-    alphabet: Alphabet
-    pronunciations: dict[str, list[tuple[str, ...]]]  # the usual one first
+    notation: Notation
+    pronunciations: dict[str, list[Pronunciation]]  # the usual one first
 
 
-def lexicon_files(study: Study) -> list[Path]:
-    return [path for path in map(study.entry, _NAMES) if path.exists()]
-
-
-def read_lexicon(study: Study, words: set[str], fold: Callable[[str], str]) -> Lexicon | None:
-    """The entries for these (folded) words. A table overrides a dictionary, word by word."""
-    paths = lexicon_files(study)
-    if not paths:
-        return None
-    pronunciations: dict[str, list[tuple[str, ...]]] = {}
-    alphabets = {}
+def read_lexicon(
+    paths: Sequence[Path],
+    words: Collection[str],
+    fold: Callable[[str], str],
+    vowels: Sequence[str] | None,
+) -> Lexicon:
+    """The entries for these (folded) words. An earlier file overrides a later, word by word."""
+    pronunciations: dict[str, list[Pronunciation]] = {}
+    notations = {}
     for path in reversed(paths):
-        is_table = path.suffix.lower() in {".csv", ".tsv"}
-        entries = [
-            (fold(label(word)), label(phones).split())
-            for word, phones in (_table(path) if is_table else _dictionary(path))
-            if fold(label(word)) in words
-        ]
-        if not entries:
-            continue
-        alphabet = alphabet_of(phone for _, phones in entries for phone in phones)
-        alphabets[alphabet] = path
-        found: dict[str, list[tuple[str, ...]]] = defaultdict(list)
-        for word, phones in entries:
-            if (units := without_stress(phones, alphabet)) and units not in found[word]:
-                found[word].append(units)
-        if is_table:
-            _require_one_spaced_entry(path, found)
-        pronunciations |= {word: forms for word, forms in found.items() if forms}
-    if len(alphabets) > 1:
-        both = " and ".join(f"{path} is in {name}" for name, path in alphabets.items())
+        entries = read_entries(path, words, fold)
+        if entries.wanted:
+            notations[path] = _notation(entries, vowels)
+            pronunciations |= _pronunciations(path, entries, notations[path])
+    if len({each.alphabet for each in notations.values()}) > 1:
+        both = " and ".join(f"{path} is in {each.alphabet}" for path, each in notations.items())
         raise UsageError(f"{both}. Use one alphabet for both.")
-    return Lexicon(next(iter(alphabets), Alphabet.IPA), pronunciations)
+    return Lexicon(next(iter(notations.values()), Notation(Alphabet.IPA)), pronunciations)
 
 
-def _table(path: Path) -> Iterator[tuple[str, str]]:
-    for row in read_rows(path, ("word", "phones"), _ALIASES):
-        yield row.required("word"), row.get("phones")
+def _notation(entries: Entries, vowels: Sequence[str] | None) -> Notation:
+    texts = [*entries.sample, *(text for _, text in entries.wanted)]
+    alphabet = alphabet_of(text.split() for text in texts)
+    if vowels is None:
+        return Notation(alphabet)
+    if alphabet is Alphabet.PINYIN and not any(map(str.isdigit, vowels)):
+        return Notation(alphabet, [vowel.rstrip("012345") for vowel in vowels])
+    if alphabet is Alphabet.ARPABET:
+        return Notation(alphabet, [vowel.upper() for vowel in vowels])
+    return Notation(Alphabet.IPA, vowels)
 
 
-def _dictionary(path: Path) -> Iterator[tuple[str, str]]:
-    entries = []
-    for line in read_text(path).splitlines():
-        fields = re.sub(r"^;;;.*|\s#.*", "", line).split()
-        # The MFA puts up to four probabilities between the word and its phones.
-        numbers = [field for field in fields[1:5] if re.fullmatch(r"\d+\.\d+|[01]", field)]
-        numbers = numbers if numbers == fields[1 : 1 + len(numbers)] else []
-        if phones := fields[1 + len(numbers) :]:
-            word = re.sub(r"\(\d+\)$", "", fields[0])
-            entries.append((float(numbers[0]) if numbers else 1.0, word, " ".join(phones)))
-    return ((word, phones) for _, word, phones in sorted(entries, key=lambda entry: -entry[0]))
-
-
-def _require_one_spaced_entry(path: Path, found: dict[str, list[tuple[str, ...]]]) -> None:
+def _pronunciations(
+    path: Path, entries: Entries, notation: Notation
+) -> dict[str, list[Pronunciation]]:
+    is_ipa = notation.alphabet is Alphabet.IPA
+    whole = [text for text in entries.sample if text and " " not in text]
+    is_unspaced = 2 * len(whole) > len(entries.sample) and any(map(is_run_together, whole))
+    found: dict[str, dict[object, Pronunciation]] = defaultdict(dict)
+    for word, text in entries.wanted:
+        phones = text.split()
+        if is_ipa and (is_unspaced or (len(phones) == 1 and is_run_together(text))):
+            if notation.vowels is not None and re.search(r"[A-Z0-9@{}&_\\]", text):
+                raise UsageError(f"{path} gives '{word}' as '{text}'. Put spaces between phones.")
+            phones = segmented(text)
+        form = notation.read(phones)
+        if notation.vowels is None:
+            _require_known_symbols(path, word, form, is_ipa)
+        if form.units:
+            same = (*map(canonical, form.units), form.tones, form.stressed_at)
+            found[word].setdefault(same, form)
     for word, forms in found.items():
-        if len(forms) > 1:
-            both = " and ".join(f"'{' '.join(form)}'" for form in forms)
+        if entries.is_table and len(forms) > 1:
+            both = " and ".join(f"'{text}'" for each, text in entries.wanted if each == word)
             raise UsageError(
                 f"{path} gives '{word}' as {both}. Keep the one that was spoken or, if letter "
                 "case tells them apart, set [pairs] case_sensitive = true."
             )
-        if forms and len(forms[0]) == 1 and _is_run_together(forms[0][0]):
-            raise UsageError(
-                f"{path} gives '{word}' as '{forms[0][0]}'. Put spaces between phones."
-            )
+    return {word: list(forms.values()) for word, forms in found.items()}
 
 
-def _is_run_together(unit: str) -> bool:
-    """Whether a word's only phone is more than one letter, ARPAbet symbol or diphthong."""
-    parts = letters(unit)
-    diphthong = all(is_vowel(part, Alphabet.IPA, None) or part in "jw" for part in parts)
-    return len(parts) > 1 and unit not in ARPABET and not diphthong
+def _require_known_symbols(path: Path, word: str, form: Pronunciation, is_ipa: bool) -> None:
+    """In SAMPA and the like, vowels cannot be told from consonants without being listed."""
+    if any("?" in unit for unit in form.units):
+        raise UsageError(
+            f"{path} has '?' in the phones of '{word}', which Excel writes for IPA letters in a "
+            "plain CSV. Save the original as 'CSV UTF-8' or .xlsx. If this is SAMPA's glottal "
+            "stop, list the vowels as [pairs] vowels in phonoscope.toml."
+        )
+    if is_ipa and (odd := next(filter(_NOT_IPA.search, form.units), None)):
+        raise UsageError(
+            f"{path} has '{odd}' in '{word}', which is neither IPA nor ARPAbet. Correct it, or "
+            "list that alphabet's vowels as [pairs] vowels in phonoscope.toml."
+        )

@@ -1,14 +1,20 @@
 """The table of words and their units."""
 
-import re
+import unicodedata
+from collections.abc import Callable, Mapping
 
 import polars as pl
 
-from ..errors import UsageError, first_offenders
+from ..errors import first_offenders
 from ..pipeline.job import Job
-from ..study.text import label
+from ..study.input_files import lexicon_files
+from ..study.text import label, lower_case_for
+from .alphabets import ARPABET, Alphabet
+from .ipa import commonest_spellings
+from .letters import symbols
+from .pronunciation import IPA_TONE_ACCENTS, Notation, Pronunciation
 from .reading import Lexicon, read_lexicon
-from .units import ARPABET, Alphabet, is_vowel, letters
+from .spelling import notation_of, spelling_faults, vowel_flags
 
 _SCHEMA = pl.Schema(
     {
@@ -17,57 +23,89 @@ _SCHEMA = pl.Schema(
         "units": pl.List(pl.String),
         "is_vowel": pl.List(pl.Boolean),
         "reason": pl.String(),
+        "tones": pl.List(pl.String),
+        "stressed_at": pl.Int64(),
     }
 )
 
 
-def words(job: Job, case_sensitive: bool, vowels: list[str] | None) -> pl.DataFrame:
-    def fold(text: str) -> str:
-        return text if case_sensitive else text.lower()
+def words(job: Job, case_sensitive: bool, vowels: list[str] | None, tones: bool) -> pl.DataFrame:
+    takes = job.table("recordings")["speaker", "word"].unique().rows()
+    spoken = sorted({word for _, word in takes})
+    fold = str if case_sensitive else lower_case_for(spoken)
+    vowels = vowels and [label(vowel) for vowel in vowels]
+    if paths := lexicon_files(job.study):
+        lexicon = read_lexicon(paths, set(map(fold, spoken)), fold, vowels)
+        notation, forms = lexicon.notation, _looked_up(job, lexicon, spoken, fold)
+        faults = {word: _lexicon_fault(forms.get(word), notation) for word in spoken}
+        names = " and ".join(path.name for path in paths)
+        job.note(f"Units are phones, from {names} ({notation.alphabet}).")
+    else:
+        notation = notation_of(spoken, vowels and list(map(fold, vowels)), tones)
+        forms = {word: notation.read(symbols(fold(word))) for word in spoken}
+        faults = {word: None if forms[word].units else "it has no letters" for word in spoken}
+        faults |= spelling_faults(takes, notation, case_sensitive)
+        job.note(f"Units are letters, as there is no lexicon.{_about_tones(spoken, notation)}")
+    usable = {word: forms[word] for word in spoken if not faults[word]}
+    return _table(usable, faults, notation)
 
-    spoken = job.table("recordings")["word"].unique().sort().to_list()
-    lexicon = read_lexicon(job.study, {fold(word) for word in spoken}, fold)
-    alphabet = lexicon.alphabet if lexicon else Alphabet.LETTERS
-    if vowels is not None:
-        spell = {Alphabet.ARPABET: str.upper, Alphabet.LETTERS: fold}.get(alphabet, str)
-        vowels = [spell(label(vowel)) for vowel in vowels]
-    elif lexicon:
-        _require_known_vowels(lexicon)
 
-    rows: list[tuple[object, ...]] = []
-    variable = []
-    for word in spoken:
-        forms = lexicon.pronunciations.get(fold(word), []) if lexicon else [letters(fold(word))]
-        units = list(forms[0]) if forms else []
-        if reason := _fault(units, alphabet):
-            rows.append((word, alphabet.value, None, None, reason))
-            continue
-        if len(forms) > 1:
-            variable.append(f"{word}: {' '.join(units)}, not {' '.join(forms[1])}")
-        flags = [is_vowel(unit, alphabet, vowels) for unit in units]
-        rows.append((word, alphabet.value, units, flags, None))
-    if variable:
+def pronunciations_in(table: pl.DataFrame) -> dict[str, Pronunciation]:
+    """Of the usable words."""
+    rows = table.drop_nulls("units").select("word", "units", "tones", "stressed_at").rows()
+    return {word: Pronunciation(tuple(u), tuple(t), stress) for word, u, t, stress in rows}
+
+
+def _table(
+    forms: Mapping[str, Pronunciation], faults: Mapping[str, str | None], notation: Notation
+) -> pl.DataFrame:
+    spelling = commonest_spellings(unit for form in forms.values() for unit in form.units)
+    rows = []
+    for word, reason in faults.items():
+        row = {"word": word, "alphabet": notation.alphabet.value, "reason": reason}
+        if form := forms.get(word):
+            units = [spelling[unit] for unit in form.units]
+            sounds = {"units": units, "is_vowel": vowel_flags(form.units, notation)}
+            rows.append(row | sounds | {"tones": list(form.tones), "stressed_at": form.stressed_at})
+        else:
+            rows.append({**row})
+    return pl.DataFrame(rows, _SCHEMA)
+
+
+def _about_tones(spoken: list[str], notation: Notation) -> str:
+    if notation.has_tone_digits:
+        return " Final digits are tones; a take's number needs an underscore, as in pat_2."
+    marks = set(unicodedata.normalize("NFD", "".join(spoken)))
+    if not notation.tone_accents and marks & set(IPA_TONE_ACCENTS):
+        return " An accent makes another letter; [pairs] tones = true reads accents as tones."
+    return ""
+
+
+def _looked_up(
+    job: Job, lexicon: Lexicon, spoken: list[str], fold: Callable[[str], str]
+) -> dict[str, Pronunciation]:
+    found = {word: lexicon.pronunciations.get(fold(word), []) for word in spoken}
+    if variable := [
+        f"{word}: {_written(forms[0])}, not {_written(forms[1])}"
+        for word, forms in found.items()
+        if len(forms) > 1
+    ]:
         job.note(
             "The dictionary has several pronunciations of these words and its usual one is used "
             f"(a row in lexicon.csv overrides it):{first_offenders(variable)}"
         )
-    return pl.DataFrame(rows, _SCHEMA, orient="row")
+    return {word: forms[0] for word, forms in found.items() if forms}
 
 
-def _fault(units: list[str], alphabet: Alphabet) -> str | None:
-    if not units:
+def _written(form: Pronunciation) -> str:
+    units = ("ˈ" * (index == form.stressed_at) + unit for index, unit in enumerate(form.units))
+    return " ".join([*units, *filter(None, form.tones)])
+
+
+def _lexicon_fault(form: Pronunciation | None, notation: Notation) -> str | None:
+    if form is None:
         return "missing from the lexicon; add its phones"
-    if alphabet is Alphabet.ARPABET and (odd := [unit for unit in units if unit not in ARPABET]):
+    odd = [unit for unit in form.units if unit not in ARPABET]
+    if notation.alphabet is Alphabet.ARPABET and odd:
         return f"'{odd[0]}' in the lexicon is not ARPAbet like the rest; correct it"
     return None
-
-
-def _require_known_vowels(lexicon: Lexicon) -> None:
-    """In SAMPA and the like, vowels cannot be told from consonants without being listed."""
-    if lexicon.alphabet is Alphabet.IPA:
-        for word, forms in lexicon.pronunciations.items():
-            if odd := [unit for unit in forms[0] if re.match(r"[A-Z0-9@{}&]", unit)]:
-                raise UsageError(
-                    f"The lexicon's '{odd[0]}' (in '{word}') is neither IPA nor ARPAbet. Correct "
-                    "it, or list that alphabet's vowels as [pairs] vowels in phonoscope.toml."
-                )

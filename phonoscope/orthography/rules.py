@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise, product
 from typing import TypeVar
 
-from ..lexicon.units import Alphabet, is_vowel
+from ..lexicon.letters import is_vowel_letter
 from ..storage.keys import key_of
 from .language import SPACE
 
@@ -26,7 +26,7 @@ class Spelling:
     ) -> "Spelling":
         """`rule` is 'none', or names joined by '+'. A rate is the share of letters or pairs."""
         letters = sorted(letter for letter in set(alphabet) if letter[0].isalpha())
-        vowels = [letter for letter in letters if is_vowel(letter, Alphabet.LETTERS, None)]
+        vowels = list(filter(is_vowel_letter, letters))
         consonants = [letter for letter in letters if letter not in vowels]
         pairs = list(product(consonants, vowels))
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from ..corpora.layout import TEST, TRAIN
 from ..errors import UsageError
-from ..lexicon.units import letters
+from ..lexicon.letters import graphemes
 from ..pipeline.job import Job
 from ..study.settings import INVENTED_CORPUS
 from ..training.utterances import corpus_name
@@ -45,7 +45,7 @@ def orthography_targets(
 
 
 def _letters(text: str) -> list[str]:
-    return [letter for word in text.split() for letter in (SPACE, *letters(word))][1:]
+    return [letter for word in text.split() for letter in (SPACE, *graphemes(word))][1:]
 
 
 def _invented(noise: float, seed: int) -> pl.DataFrame:

@@ -7,13 +7,15 @@ from typing import Any
 import polars as pl
 
 from ..errors import UsageError
+from ..lexicon.pronunciation import Pronunciation
+from ..lexicon.words import pronunciations_in
 from ..pipeline.job import Job
 from ..storage.keys import key_of
 from .comparing import PAIR, Reader, aligned, compare, curves_along, with_files
 from .comparison import Method
 from .encoding import SERIES
 from .metrics import METRICS, with_metrics
-from .minimal_pairs import find_pairs
+from .minimal_pairs import unit_pairs
 from .tables import HOP_MS
 
 _PARTNERS_TRIED = 200
@@ -35,7 +37,8 @@ def reference_metrics(
     measures: list[str],
 ) -> Iterator[pl.DataFrame]:
     stored = job.table("activations")
-    units = dict(job.table("words").drop_nulls("units").select("word", "units").rows())
+    forms = pronunciations_in(job.table("words"))
+    units = {word: form.units for word, form in forms.items()}
     chosen = []
     for kind in kinds:
         if kind == "same_word":
@@ -47,7 +50,7 @@ def reference_metrics(
             rows = _same_word(stored, _next_speakers(stored))
         else:
             words = (
-                _unrelated(units, seed) if kind == "unrelated" else _several(units, max_differences)
+                _unrelated(units, seed) if kind == "unrelated" else _several(forms, max_differences)
             )
             schema = {"word_a": pl.String, "word_b": pl.String, "differences": pl.Int64}
             rows = with_files(pl.DataFrame(list(words), schema, orient="row"), stored, on=[])
@@ -108,5 +111,5 @@ def _unrelated(units: Mapping[str, Sequence[str]], seed: int) -> set[tuple[str, 
     return pairs
 
 
-def _several(units: Mapping[str, Sequence[str]], most: int) -> set[tuple[str, str, int]]:
-    return {(a, b, count) for count in range(2, most + 1) for a, b, _ in find_pairs(units, count)}
+def _several(forms: Mapping[str, Pronunciation], most: int) -> set[tuple[str, str, int]]:
+    return {(a, b, count) for count in range(2, most + 1) for a, b, _ in unit_pairs(forms, count)}

@@ -1,34 +1,23 @@
 """Phone labels: their spelling, TIMIT's folding, and their manner and place."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
 
+from ..audio.textgrids import PAUSES
 from ..errors import UsageError, first_offenders
+from ..lexicon.alphabets import ARPABET, Alphabet, alphabet_of
 from ..lexicon.features import describe
-from ..lexicon.units import ARPABET, Alphabet, alphabet_of, is_vowel, without_stress
+from ..lexicon.ipa import canonical, commonest_spellings
+from ..lexicon.pronunciation import Notation
 from ..pipeline.job import Job
 from ..study.folder import Study
 from ..study.spreadsheet import read_rows
 from ..study.text import label
 
 SILENCE = "sil"
-_SILENCES = {
-    "",
-    SILENCE,
-    "sp",
-    "spn",
-    "pau",
-    "ssil",
-    "h#",
-    "epi",
-    "brth",
-    "<eps>",
-    "<sil>",
-    "<unk>",
-    "<p:>",
-}
+_SILENCES = {"", *PAUSES, "pau", "ssil", "h#", "epi", "brth"}
+_SAMPLE = 20_000  # labels that tell the alphabet
 _CLOSURES = {f"{stop}cl": stop for stop in "bdgptk"}
 _TIMIT_ONLY = {"ax-h": "ə", "hv": "ɦ", "eng": "ŋ̩"}
 # Lee and Hon's 39 classes; the glottal stop is dropped.
@@ -39,7 +28,7 @@ _FOLDED = {
 }  # fmt: skip
 MANNERS = (
     "stop", "closure", "fricative", "affricate", "nasal", "trill or tap", "lateral", "approximant",
-    "vowel", "silence",
+    "click", "vowel", "silence",
 )  # fmt: skip
 
 
@@ -48,20 +37,29 @@ def is_silence(text: str) -> bool:
     return text.lower() in _SILENCES or (text.startswith("+") and text.endswith("+"))
 
 
-def alphabet_of_corpus(labels: Iterable[str]) -> Alphabet:
+def alphabet_of_corpus(labels: pl.Series) -> Alphabet:
+    sample = labels.gather_every(len(labels) // _SAMPLE + 1)
     return alphabet_of(
-        text for text in labels if not is_silence(text) and text.lower() not in _CLOSURES
+        [text] for text in sample if not is_silence(text) and text.lower() not in _CLOSURES
     )
 
 
 def phone_of(text: str, alphabet: Alphabet, fold: bool) -> str | None:
-    """The class of a label, without stress; None if folding drops it."""
+    """The class of a label, without stress or tone; None if folding drops it."""
     if is_silence(text):
         return SILENCE
-    phone = "".join(without_stress([text], alphabet))
+    phone = "".join(Notation(alphabet).read([text]).units)
     if alphabet is not Alphabet.ARPABET:
         return phone or None
     return _FOLDED.get(phone.lower(), phone.lower()) if fold else phone.lower()
+
+
+def phones_of(labels: pl.Series, fold: bool) -> dict[str, str | None]:
+    """The class of each distinct label. A phone that is spelled in several ways is one class."""
+    alphabet = alphabet_of_corpus(labels)
+    phones = {text: phone_of(text, alphabet, fold) for text in labels.unique()}
+    usual = commonest_spellings(filter(None, map(phones.get, labels)))
+    return {text: phone and usual[phone] for text, phone in phones.items()}
 
 
 def mapping_files(study: Study) -> list[Path]:
@@ -75,9 +73,12 @@ def phone_classes(job: Job, mapping: str | None) -> pl.DataFrame:
         (pl.col("split") == side).sum().cast(pl.Int64).alias(f"n_{side}")
         for side in ("train", "test")
     )
-    alphabet = alphabet_of_corpus(segments["phone"])
+    alphabet = alphabet_of_corpus(segments["label"])
     given = _read_mapping(job.study.root / mapping, alphabet) if mapping else {}
-    found = {each: given.get(each) or _classes(each, alphabet) for each in sorted(counts["phone"])}
+    found = {
+        each: given.get(canonical(each)) or _classes(each, alphabet)
+        for each in sorted(counts["phone"])
+    }
     if unknown := [phone for phone, classes in found.items() if not classes]:
         job.note(
             "These labels have no known manner or place, so each is a class of its own "
@@ -95,27 +96,24 @@ def _classes(phone: str, alphabet: Alphabet) -> list[str]:
     """Manner and place, or nothing. A vowel's place is its backness."""
     if phone == SILENCE:
         return ["silence", "silence"]
-    ipa = phone
+    ipa = "" if alphabet is Alphabet.PINYIN else phone
     if alphabet is Alphabet.ARPABET:
         if phone in _CLOSURES:
             return ["closure", _classes(_CLOSURES[phone], alphabet)[1]]
         ipa = _TIMIT_ONLY.get(phone) or ARPABET.get(phone.upper(), "")
-    vowel = is_vowel(ipa, Alphabet.IPA, None)
-    _, _, place, manner, _, backness = describe(ipa, Alphabet.IPA, vowel)
-    if backness:
-        return ["vowel", f"{backness} vowel"]
-    return [manner, place] if manner and place else []
+    features = describe(ipa)
+    if features.backness:
+        return ["vowel", f"{features.backness} vowel"]
+    return [features.manner, features.place] if features.manner and features.place else []
 
 
-def _read_mapping(path: Path, alphabet: Alphabet) -> dict[str | None, list[str]]:
+def _read_mapping(path: Path, alphabet: Alphabet) -> dict[str, list[str]]:
     if not path.is_file():
         raise UsageError(f"phonoscope.toml: [probing] mapping names {path}, which is not a file.")
-    mapping: dict[str | None, list[str]] = {}
+    mapping: dict[str, list[str]] = {}
     for row in read_rows(path, ("phone", "manner", "place")):
         classes = [label(row.required(name)).lower() for name in ("manner", "place")]
-        if (
-            mapping.setdefault(phone_of(label(row.required("phone")), alphabet, False), classes)
-            != classes
-        ):
+        phone = phone_of(label(row.required("phone")), alphabet, False)
+        if mapping.setdefault(canonical(phone or ""), classes) != classes:
             raise row.error(f"'{row.get('phone')}' was given other classes above. Keep one row.")
     return mapping

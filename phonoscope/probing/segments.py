@@ -7,7 +7,7 @@ from ..corpora.layout import TEST, TRAIN
 from ..errors import PhonoscopeError
 from ..pipeline.job import Job
 from ..storage.keys import key_of
-from .phones import SILENCE, alphabet_of_corpus, phone_of
+from .phones import SILENCE, phones_of
 from .utterances import usable_windows
 
 _PAUSE_S = 0.02  # an unlabelled gap this long between two phones is a silence
@@ -20,8 +20,7 @@ def phone_segments(job: Job, fold: bool, silences: bool, seed: int) -> pl.DataFr
         .with_columns(vector=pl.int_ranges(pl.col("label").list.len()))
         .explode("label", "start_s", "end_s", "vector")
     )
-    alphabet = alphabet_of_corpus(labelled["label"])
-    classes = {text: phone_of(text, alphabet, fold) for text in labelled["label"].unique()}
+    classes = phones_of(labelled["label"], fold)
     phone = pl.col("phone")
 
     def neighbour(step: int, gap: pl.Expr) -> pl.Expr:

@@ -1,6 +1,5 @@
 """A corpus's utterances, cut into windows that a model can hear."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,14 +7,15 @@ from typing import Any
 
 import polars as pl
 
-from ..audio.decoding import AudioFile, UnusableAudioError
-from ..audio.textgrids import UnusableLabelsError
-from ..corpora.layout import TEST, TRAIN, Corpus, with_split
+from ..audio.decoding import AudioFile
+from ..audio.errors import UnusableAudioError, UnusableLabelsError
+from ..corpora.corpus import Corpus
 from ..corpora.phone_labels import SUFFIXES, Phone, read_phones
+from ..corpora.split import with_split
 from ..errors import PhonoscopeError, first_offenders
 from ..pipeline.job import Job
 from ..recordings.candidate import Candidate
-from ..recordings.inspection import inspect
+from ..recordings.inspection import QUALITY, inspect
 from .phones import is_silence
 
 _WINDOW_S, _CONTEXT_S = 20, 2  # bounded memory, and within Whisper's 30 s
@@ -33,46 +33,31 @@ _SCHEMA = pl.Schema(
 
 def utterance_windows(job: Job, corpus: str, tier: str | None, include_sa: bool) -> pl.DataFrame:
     files = Corpus.open(job.study, corpus)
-    has_sides = {TRAIN, TEST} <= {files.side(path) for path in files.audio}
+    if doubt := files.doubt_about_speakers():
+        job.note(doubt)
     rows: list[dict[str, Any]] = []
     candidates, left_out = [], []
-    for path in job.tracked(files.audio, len(files.audio)):
-        about = {"path": job.study.relative(path), "speaker": files.speaker(path)}
-        labels = files.companion(path, SUFFIXES)
+    found = files.utterances(include_sa)
+    for utterance in job.tracked(found, len(found)):
+        path = job.study.relative(utterance.path)
+        about = {"path": path, "speaker": utterance.speaker}
         try:
-            if labels is None:
-                raise UnusableLabelsError("it has no TextGrid, .PHN or .lab file of the same name")
-            if has_sides and files.side(path) is None:
-                raise UnusableLabelsError("it is in neither train/ nor test/")
-            if (
-                not include_sa
-                and labels.suffix.lower() == ".phn"
-                and re.fullmatch(r"sa[12]", path.stem, re.I)
+            labels = files.companion(utterance.path, SUFFIXES)
+            if utterance.reason or labels is None:
+                raise UnusableLabelsError(
+                    utterance.reason or "it has no TextGrid, .PHN or .lab file of the same name"
+                )
+            for number, (start_s, end_s, phones) in enumerate(
+                _windows(utterance.path, labels, tier)
             ):
-                continue  # every TIMIT speaker reads these two, so they would leak across the split
-            for number, (start_s, end_s, phones) in enumerate(_windows(path, labels, tier)):
-                candidates.append(
-                    Candidate(about["path"], "utterance", start_s=start_s, end_s=end_s)
-                )
-                columns = dict(
-                    zip(
-                        ("starts_s", "ends_s", "labels"),
-                        map(list, zip(*phones, strict=True)),
-                        strict=True,
-                    )
-                )
-                rows.append(
-                    {
-                        **about,
-                        **columns,
-                        "window": number,
-                        "split": files.side(path) if has_sides else None,
-                    }
-                )
+                candidates.append(Candidate(path, "utterance", start_s=start_s, end_s=end_s))
+                starts_s, ends_s, texts = map(list, zip(*phones, strict=True))
+                columns = {"starts_s": starts_s, "ends_s": ends_s, "labels": texts}
+                rows.append({**about, **columns, "window": number, "split": utterance.side})
         except (UnusableAudioError, UnusableLabelsError) as error:
             left_out.append({**about, "reason": str(error)})
 
-    measured = inspect(job, candidates).drop("clipped_share", "snr_db")
+    measured = inspect(job, candidates).drop(QUALITY)
     windows = (
         pl.DataFrame(rows, _SCHEMA)
         .hstack(measured)

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from praatio.utilities.constants import Interval
-
-from ..audio.textgrids import Tier, UnusableLabelsError, read_tier, textgrid_bytes
+from ..audio.errors import UnusableLabelsError
+from ..audio.textgrids import Interval, TextGrid, textgrid_bytes
 from .judging import Cut, Verdict
 from .prompts import Prompt
 
-_PAUSES = {"sil", "sp", "spn", "<sil>", "<eps>", "<unk>", "<p:>"}  # as aligners write them
 _LENGTH_SLACK_S = 0.15  # MP3 decoders disagree by this much
 
 
@@ -22,28 +20,30 @@ def label_of(cut: Cut) -> str:
 
 def as_textgrid(cuts: Sequence[Cut], duration_s: float) -> bytes:
     intervals = [Interval(cut.start_s, cut.end_s, label_of(cut)) for cut in cuts]
-    return textgrid_bytes("words", Tier(intervals, duration_s))
+    return textgrid_bytes("words", intervals, duration_s)
 
 
-def users_cuts(path: Path, prompts: Sequence[Prompt], duration_s: float) -> Verdict:
+def users_cuts(
+    path: Path, prompts: Sequence[Prompt], duration_s: float, tier: str | None
+) -> Verdict:
     """The TextGrid gives the words; the prompts, if any, add their fillers and take numbers."""
-    tier = read_tier(path, ("words", "word"))
-    if tier.end_s > duration_s + _LENGTH_SLACK_S:
+    grid = TextGrid.open(path)
+    if grid.end_s > duration_s + _LENGTH_SLACK_S:
         raise UnusableLabelsError(
-            f"{path.name} lasts {tier.end_s:.1f} s but the audio {duration_s:.1f} s; "
+            f"{path.name} lasts {grid.end_s:.1f} s but the audio {duration_s:.1f} s; "
             "it belongs to another recording"
-        )
-    if guess := next((each for each in tier.intervals if each.label.endswith("?")), None):
-        raise UnusableLabelsError(
-            f"{path.name} still has the guess '{guess.label}' at {guess.start:.1f} s; "
-            "listen, then remove the question marks"
         )
     due = defaultdict(list)
     for prompt in prompts:
         due[prompt.word.lower()].append(prompt)
-    spoken = [each for each in tier.intervals if each.label.lower() not in _PAUSES - set(due)]
-    if not spoken:
-        raise UnusableLabelsError(f"{path.name} has no labelled word")
+    spoken = grid.words(tier, set(due), in_any_tier=True)
+    if guess := next((each for each in spoken if each.label.endswith("?")), None):
+        raise UnusableLabelsError(
+            f"{path.name} still has the guess '{guess.label}' at {guess.start:.1f} s; "
+            "listen, then remove the question marks"
+        )
+    if not spoken or (len(spoken) > 1 and {each.label for each in spoken} == {"sounding"}):
+        raise UnusableLabelsError(f"{path.name} has no labelled word; type each into its interval")
     as_prompted = [each.label.lower() for each in spoken] == [p.word.lower() for p in prompts]
     cuts = []
     for index, (start_s, end_s, text) in enumerate(spoken):

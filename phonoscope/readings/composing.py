@@ -14,9 +14,10 @@ import jinja2
 from ..errors import UsageError
 from ..storage.files import write_bytes
 from ..study.folder import Study
+from ..study.input_files import prompt_files
 from ..study.spreadsheet import as_cell, read_rows
 from ..study.text import label, read_text, unfenced
-from .prompts import Prompt, prompt_files
+from .prompts import Prompt
 
 MAX_PROMPTS = 500_000
 _THESIS_GROUP = 5
@@ -33,18 +34,24 @@ def groups_from(source: str, takes: int, group_size: int, seed: int) -> list[Gro
         raise UsageError(
             f"'{source}' is neither a file nor a pattern. Quote a pattern: '{{p,t}}a{{n,m}}'."
         )
+    if path.suffix.lower() == ".xlsx":
+        return shuffled_groups(_listed_words(path), takes, group_size, seed)
     lines = [line.strip() for line in unfenced(read_text(path)).splitlines() if line.strip()]
     headings = {word for line in lines[:20] for word in re.findall(r"\w+", line.lower())}
     is_table = path.suffix.lower() in {".csv", ".tsv"}
     if is_table and {"group", "value"} <= headings:
         return _thesis_groups(path)
     if is_table and "word" in headings:
-        lines = [row.required("word") for row in read_rows(path, ("word",))]
+        lines = _listed_words(path)
     elif listed := next((line for line in lines if re.search(r"[,;\t]", line)), None):
         raise UsageError(
             f"{path} has '{listed}'. Give one word a line, or a CSV with a column 'word'."
         )
     return shuffled_groups([label(line) for line in lines], takes, group_size, seed)
+
+
+def _listed_words(path: Path) -> list[str]:
+    return [label(row.required("word")) for row in read_rows(path, ("word",))]
 
 
 def expand(pattern: str) -> list[str]:

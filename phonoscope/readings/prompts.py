@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..study.folder import Study
+from ..study.input_files import prompt_files
 from ..study.spreadsheet import Row, from_cell, read_rows
 from ..study.text import label
 
@@ -40,10 +41,6 @@ class Prompt:
 def page_name(path: Path) -> str:
     """The same for a reading and its prompts, whatever their letter case and leading zeros."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(9), label(path.stem).lower())
-
-
-def prompt_files(study: Study) -> list[Path]:
-    return [path for path in study.files_in("prompts") if path.suffix.lower() == ".csv"]
 
 
 def read_pages(study: Study) -> dict[str, list[Prompt]]:

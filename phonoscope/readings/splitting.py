@@ -1,23 +1,28 @@
 """The table of cuts in readings/<speaker>/<page>.<ext>."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from itertools import groupby
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
-from ..audio.decoding import AudioFile, UnusableAudioError
-from ..audio.textgrids import UnusableLabelsError
+from ..audio.decoding import AudioFile
+from ..audio.errors import UnusableAudioError, UnusableLabelsError
+from ..audio.textgrids import TextGrid
+from ..errors import UsageError, nearest
 from ..figures.gallery import render_plot
 from ..pipeline.job import Job
 from ..recordings.candidate import Candidate
 from ..recordings.file_names import by_speaker
+from ..recordings.labelling import recorded_takes
 from ..report.outputs import Outputs
-from ..storage.keys import bytes_hash, code_version, file_hash, key_of, signature
+from ..storage.keys import code_version, file_hash, key_of, signature
 from .annotation import as_textgrid, label_of, users_cuts
-from .judging import Cut, Verdict, heard, judge
+from .evidence import Heard, Takes
+from .judging import Cut, Verdict, judge
+from .labelled_takes import labelled_takes
 from .listening import Contents, listen
 from .prompts import Prompt, page_name, read_pages
 
@@ -42,7 +47,7 @@ class _Reading:
     cut_by: str | None = None
 
 
-def reading_cuts(job: Job) -> pl.DataFrame:
+def reading_cuts(job: Job, word_tier: str | None) -> pl.DataFrame:
     files = list(by_speaker(job.study, "readings", "take"))
     pages = read_pages(job.study) if files else {}
     grids = {
@@ -51,20 +56,53 @@ def reading_cuts(job: Job) -> pl.DataFrame:
         if path.suffix.lower() == ".textgrid"
     }
     _reject_rivals(files)
-    outputs, advance = Outputs.open(job), job.progress(len(files))
-    rows: list[dict[str, object]] = []
-    for _, own in groupby(files, key=lambda file: file.speaker):
-        readings = [_Reading(file, pages.get(page_name(Path(file.path)), [])) for file in own]
-        for reading in readings:
-            path = job.study.root / reading.file.path
-            _open(job, reading, grids.get((path.parent, page_name(path))))
-        for reading in readings:
-            if reading.contents:
-                _split(job, outputs, reading, reading.contents, readings)
-            rows += _rows(reading)
-            advance(1)
+    if word_tier and grids:
+        _require_tier(word_tier, grids.values())
+    readings = [_Reading(file, pages.get(page_name(Path(file.path)), [])) for file in files]
+    for reading in job.tracked(readings, len(readings)):
+        path = job.study.root / reading.file.path
+        _open(job, reading, grids.get((path.parent, page_name(path))), word_tier)
+    takes, outputs = _all_takes(job, readings), Outputs.open(job)
+    for reading in job.tracked(readings, len(readings)):
+        if reading.contents:
+            _split(job, outputs, reading, reading.contents, takes)
     outputs.close()
-    return pl.DataFrame(rows, _SCHEMA)
+    return pl.DataFrame([row for reading in readings for row in _rows(reading)], _SCHEMA)
+
+
+def _require_tier(tier: str, paths: Collection[Path]) -> None:
+    """Some TextGrids may use the usual names instead, but a name that none has is a mistake."""
+    names: set[str] = set()
+    for path in paths:
+        with suppress(UnusableLabelsError):
+            grid = TextGrid.open(path)
+            if grid.named([tier]):
+                return
+            names.update(grid.tier_names.values())
+    raise UsageError(
+        f"phonoscope.toml: no TextGrid in readings/ has the word_tier '{tier}'. "
+        + nearest(tier, names)
+    )
+
+
+def _all_takes(job: Job, readings: list[_Reading]) -> Takes:
+    """The pages to split, and the takes of their words that the user has labelled."""
+    pages, labelled = [], []
+    wanted: set[str] = set()
+    for reading in readings:
+        file, words = reading.file, [prompt.word for prompt in reading.prompts]
+        if reading.contents and (profiles := reading.contents["profiles"]):
+            counted = words if len(profiles) == len(words) else []
+            pages.append(Heard(file.path, str(file.speaker), counted, profiles))
+            wanted.update(word.lower() for word in words)
+        elif reading.verdict:
+            labelled += [
+                replace(file, word=cut.word, start_s=cut.start_s, end_s=cut.end_s)
+                for cut in reading.verdict.cuts
+            ]
+    labelled += recorded_takes(job.study) if pages else []
+    useful = [take for take in labelled if not take.reason and str(take.word).lower() in wanted]
+    return Takes([*labelled_takes(job, useful), *pages])
 
 
 def _reject_rivals(files: list[Candidate]) -> None:
@@ -74,7 +112,7 @@ def _reject_rivals(files: list[Candidate]) -> None:
             file.reason = "this speaker has another recording of the same page; remove one"
 
 
-def _open(job: Job, reading: _Reading, textgrid: Path | None) -> None:
+def _open(job: Job, reading: _Reading, textgrid: Path | None, tier: str | None) -> None:
     """Take the user's cuts if there are any; otherwise find the sounds."""
     file, path = reading.file, job.study.root / reading.file.path
     if file.reason:
@@ -83,31 +121,27 @@ def _open(job: Job, reading: _Reading, textgrid: Path | None) -> None:
         audio = AudioFile.open(path)
         if textgrid:
             duration_s = audio.samples / audio.rate_hz
-            reading.verdict = users_cuts(textgrid, reading.prompts, duration_s)
+            reading.verdict = users_cuts(textgrid, reading.prompts, duration_s, tier)
             reading.cut_by = "textgrid"
         elif not reading.prompts:
             file.reason = f"no words are listed in prompts/{path.stem}.csv; add that, or a TextGrid"
         else:
             content = job.memo([file.path, signature(path)], lambda: file_hash(path))
-            reading.contents = job.memo([code_version(), content], lambda: listen(path))
+            count = len(reading.prompts)
+            reading.contents = job.memo(
+                [code_version(), content, count], lambda: listen(path, count)
+            )
     except (UnusableAudioError, UnusableLabelsError) as error:
         file.reason = str(error)
 
 
-def _split(
-    job: Job, outputs: Outputs, reading: _Reading, contents: Contents, pages: list[_Reading]
-) -> None:
-    others = [
-        heard(other.contents, other.prompts)
-        for other in pages
-        if other is not reading
-        and other.contents
-        and len(other.contents["words"]) == len(other.prompts)
-    ]
-    evidence = [(bytes_hash(other.profiles.tobytes()), other.words) for other in others]
+def _split(job: Job, outputs: Outputs, reading: _Reading, contents: Contents, takes: Takes) -> None:
+    words = [prompt.word for prompt in reading.prompts]
+    evidence = takes.evidence_for(reading.file.path, str(reading.file.speaker), words)
+    examples = [vars(each) for each in evidence.examples]
     stored = job.memo(
-        [code_version(), contents, list(map(vars, reading.prompts)), evidence],
-        lambda: asdict(judge(contents, reading.prompts, others)),
+        [code_version(), contents, list(map(vars, reading.prompts)), evidence.profiles, examples],
+        lambda: asdict(judge(contents, reading.prompts, evidence)),
     )
     cuts, reason = [Cut(**cut) for cut in stored["cuts"]], stored["reason"]
 

@@ -17,5 +17,13 @@ class Candidate:
     extras: dict[str, str] = field(default_factory=dict)
 
     @property
+    def is_cut(self) -> bool:
+        return self.start_s is not None or self.end_s is not None
+
+    @property
+    def is_whole_take(self) -> bool:
+        return self.role == "take" and not self.is_cut
+
+    @property
     def name(self) -> str:
         return f"{self.speaker}/{self.word}_{self.take}"

@@ -1,11 +1,10 @@
 """Labels from the names of files: <folder>/<speaker>/<word>[_<take>].<ext>."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..audio.decoding import AUDIO_SUFFIXES
-from ..study.folder import Study
+from ..study.folder import Study, is_stray, second_names
 from ..study.text import label
 from .candidate import Candidate
 
@@ -24,16 +23,29 @@ def audio_files(study: Study, folder: str) -> list[Path]:
     return [path for path in study.files_in(folder) if path.suffix.lower() not in _COMPANIONS]
 
 
+def textgrid_files(study: Study, takes: Iterable[Candidate]) -> list[Path]:
+    """The TextGrids in the folders of these takes."""
+    folders = {(study.root / take.path).parent for take in takes if take.is_whole_take}
+    return sorted(
+        path
+        for folder in filter(Path.is_dir, folders)
+        for path in folder.iterdir()
+        if path.suffix.lower() == ".textgrid" and not is_stray(path.name)
+    )
+
+
 def by_speaker(study: Study, folder: str, role: str) -> Iterator[Candidate]:
     """Each file of <folder>/<speaker>/, with its whole stem as its word."""
     top = study.entry(folder)
-    for path in audio_files(study, folder):
+    paths = audio_files(study, folder)
+    links = second_names(path.parent for path in paths)
+    for path in paths:
         relative = study.relative(path)
         found = Candidate(relative.encode(errors="replace").decode(), role)
         if found.path != relative:
             found.reason = "its name is not valid Unicode; rename it"
-        elif path.suffix.lower() not in AUDIO_SUFFIXES:
-            found.reason = f"'{path.suffix}' is not an audio format read here; export it as WAV"
+        elif path.parent in links:
+            found.reason = f"its folder is only a link to {study.relative(links[path.parent])}"
         elif path.parent.parent != top:
             found.reason = f"not directly in a speaker's folder; move it to {folder}/<speaker>/"
         else:

@@ -1,13 +1,16 @@
 """Listening to each candidate once: is it usable, and what does it measure?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from ..audio.decoding import AudioFile, UnusableAudioError, to_mono
+from ..arrays import Floats
+from ..audio.channels import channel_repair, to_mono
+from ..audio.decoding import AudioFile
+from ..audio.errors import UnusableAudioError, cut_short
 from ..audio.measuring import audio_hash, clipped_share, is_silent, snr_db
 from ..pipeline.job import Job
 from ..storage.keys import code_version, key_of, signature
@@ -29,42 +32,57 @@ MEASURED = pl.Schema(
         "audio_hash": pl.String,
         "clipped_share": pl.Float64,
         "snr_db": pl.Float64,
-        "fault": pl.String,
+        "channel_repair": pl.String,
     }
 )
+QUALITY = ("clipped_share", "snr_db", "channel_repair")
+
+Measure = Callable[[AudioFile, Candidate], dict[str, Any]]
 
 
 def inspect(job: Job, candidates: Sequence[Candidate]) -> pl.DataFrame:
-    """One row of MEASURED for each candidate, in order. Only touched files are decoded."""
-    root = job.study.root
+    return measured_once(job, candidates, _measure, MEASURED)
+
+
+def measured_once(
+    job: Job, candidates: Sequence[Candidate], measure: Measure, schema: pl.Schema
+) -> pl.DataFrame:
+    """One row for each candidate, in order, with any `fault`. Only touched files are decoded."""
+    root, columns = job.study.root, pl.Schema({**schema, "fault": pl.String()})
     keys = [
-        key_of(code_version(), c.path, signature(root / c.path), c.role, c.start_s, c.end_s)
+        key_of(
+            [code_version(), measure.__name__, signature(root / c.path)],
+            [c.path, c.role, c.word, c.start_s, c.end_s],
+        )
         for c in candidates
     ]
+    if not keys:
+        return columns.to_frame()
     cache = job.row_cache()
     new = {key: each for key, each in zip(keys, candidates, strict=True) if key not in cache}
     if new:
-        rows = list(job.tracked(_measure_all(root, new), len(new)))
-        cache.add(pl.DataFrame(rows, {"key": pl.String, **MEASURED}))
-    if not keys:
-        return MEASURED.to_frame()
+        rows = list(job.tracked(_measure_all(root, new, measure), len(new)))
+        cache.add(pl.DataFrame(rows, {"key": pl.String, **columns}))
     ordered = pl.DataFrame({"key": keys})
     return ordered.join(cache.rows(keys), "key", maintain_order="left").drop("key")
 
 
-def _measure_all(root: Path, candidates: dict[str, Candidate]) -> Iterator[dict[str, Any]]:
+def _measure_all(
+    root: Path, candidates: dict[str, Candidate], measure: Measure
+) -> Iterator[dict[str, Any]]:
     in_order = sorted(candidates.items(), key=lambda item: item[1].path)
     for path, group in groupby(in_order, key=lambda item: item[1].path):
         audio = None
         for key, candidate in group:
             try:
                 audio = audio or AudioFile.open(root / path)
-                yield {"key": key, **_measure(audio, candidate)}
+                yield {"key": key, **measure(audio, candidate)}
             except UnusableAudioError as error:
                 yield {"key": key, "fault": str(error)}
 
 
-def _measure(audio: AudioFile, candidate: Candidate) -> dict[str, Any]:
+def usable_stretch(audio: AudioFile, candidate: Candidate) -> tuple[int, Floats]:
+    """Its first sample in the file, and its samples by channels."""
     rate, role = audio.rate_hz, candidate.role
     start_s = candidate.start_s or 0
     length_s = (candidate.end_s or audio.declared_samples / rate) - start_s
@@ -85,16 +103,22 @@ def _measure(audio: AudioFile, candidate: Candidate) -> dict[str, Any]:
             "is the least; record it again"
         )
     channels = audio.channels(start, end)
-    mono = to_mono(channels)
-    if len(mono) < end - start:
-        raise UnusableAudioError("cut short: it ends before its header says; copy it again")
-    if is_silent(mono):
+    if len(channels) < end - start:
+        raise cut_short("it ends before its header says")
+    if is_silent(to_mono(channels)):
         raise UnusableAudioError("silent: there is no sound in it; record it again")
+    return start, channels
+
+
+def _measure(audio: AudioFile, candidate: Candidate) -> dict[str, Any]:
+    start, channels = usable_stretch(audio, candidate)
+    mono = to_mono(channels)
     return {
         "start_sample": start,
-        "end_sample": end,
-        "sample_rate_hz": rate,
-        "audio_hash": audio_hash(mono, rate),
+        "end_sample": start + len(mono),
+        "sample_rate_hz": audio.rate_hz,
+        "audio_hash": audio_hash(mono, audio.rate_hz),
         "clipped_share": clipped_share(channels),
-        "snr_db": snr_db(mono, rate),
+        "snr_db": snr_db(mono, audio.rate_hz),
+        "channel_repair": channel_repair(channels),
     }

@@ -10,7 +10,7 @@ import polars as pl
 
 from ..errors import UsageError, nearest
 from ..study.folder import Study
-from ..study.text import label
+from ..study.text import label, lower_case_for
 from .candidate import Candidate
 from .file_names import named_takes
 from .listing import LISTING_FILE, listed_takes
@@ -37,13 +37,14 @@ def read_takes(cuts: pl.DataFrame) -> list[Candidate]:
 
 def merge_letter_case(takes: Sequence[Candidate]) -> list[str]:
     """Spell `Pat` and `pat` alike where both occur, and say which were merged."""
+    lower = lower_case_for(take.word or "" for take in takes)
     spellings = defaultdict(set)
     for take in takes:
         if take.word and not take.reason:
-            spellings[take.word.lower()].add(take.word)
+            spellings[lower(take.word)].add(take.word)
     for take in takes:
-        if take.word and len(spellings[take.word.lower()]) > 1:
-            take.word = take.word.lower()
+        if take.word and len(spellings[lower(take.word)]) > 1:
+            take.word = lower(take.word)
     return [" = ".join(sorted(forms)) for forms in spellings.values() if len(forms) > 1]
 
 

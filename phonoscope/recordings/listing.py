@@ -11,51 +11,60 @@ from ..study.spreadsheet import Row, read_rows
 from ..study.text import label
 from .candidate import Candidate
 
-LISTING_FILE = "recordings.csv"
+LISTING, LISTING_FILE = "recordings", "recordings.csv"
 _COLUMNS = ("file", "speaker", "word", "take", "start_s", "end_s")
-# A time column under another name would pass for a further column, and the cut be skipped.
+_SECONDS = ("", "s", "_sec", "_seconds", "_time", "_time_s", "_time_ss_msec")  # the last is ELAN's
 _ALIASES = {
     **dict.fromkeys(("filename", "file_name", "path"), "file"),
-    **dict.fromkeys(("start", "starts", "start_sec", "start_seconds", "start_time"), "start_s"),
-    **dict.fromkeys(("end", "ends", "end_sec", "end_seconds", "end_time"), "end_s"),
+    **{f"start{unit}": "start_s" for unit in _SECONDS},
+    **{f"end{unit}": "end_s" for unit in _SECONDS},
+    **dict.fromkeys(("begin_s", "begin_time_s", "begin_time_ss_msec"), "start_s"),
 }
-_OTHER_TIMES = re.compile(
-    r"(start|begin|onset|end|stop|offset)(_?(time|ms|s|samples?))*|[tx]m(in|ax)"
-)
+# A column of times under another name would pass for a further column, and the cut be skipped.
+_LIKE = {
+    "start_s": re.compile(r"start|begin|(?<!voice_)onset|(^|_)([tx]min|t[01]|from|beg|time)(_|$)"),
+    "end_s": re.compile(r"offset|(^|_)(word)?(end|stop|[tx]max|t2|to|dur)(_|$|time|ms|ation)"),
+}
+_TIME = re.compile(r"[-+]?[\d.,: ]*\d(e[-+]?\d+)?\s*(m?s|sec)?", re.I)
 
 
 def listed_takes(study: Study) -> list[Candidate]:
-    listing = study.entry(LISTING_FILE)
-    if not listing.exists():
+    listing = study.table_file(LISTING)
+    if listing is None:
         return []
     rows = read_rows(listing, _COLUMNS[:3], _ALIASES)
-    names = {name for row in rows for name in row.cells}
-    if not {"start_s", "end_s"} <= names and (odd := sorted(filter(_is_other_time, names))):
-        raise UsageError(
-            f"{listing} has a column '{odd[0]}'. To cut words out, name the columns start_s and "
-            "end_s, in seconds; otherwise give it a name that does not suggest a cut."
-        )
+    _require_known_times(listing, rows)
     located: dict[str, Path] = {}
+    whole_files: dict[str, str] = {}
     takes = []
     for row in rows:
         file = row.required("file")
         if file not in located:
             located[file] = _locate(study, file)
-        takes.append(_take(row, study.relative(located[file])))
+        take = _take(row, study.relative(located[file]))
+        word = str(take.word).lower()
+        if not take.is_cut and whole_files.setdefault(take.path, word) != word:
+            raise row.error(
+                f"the whole of {file} cannot be both '{whole_files[take.path]}' and '{word}'. "
+                "Give each word's place in columns named start_s and end_s, in seconds."
+            )
+        takes.append(take)
     return takes
 
 
-def listed_files(study: Study) -> list[Path]:
-    """The listing and what it names. Its errors are left for the step that reads it."""
-    try:
-        named = sorted({study.root / take.path for take in listed_takes(study)})
-    except UsageError:
-        named = []
-    return [study.entry(LISTING_FILE), *named]
-
-
-def _is_other_time(column: str) -> bool:
-    return column not in _COLUMNS and _OTHER_TIMES.fullmatch(column) is not None
+def _require_known_times(listing: Path, rows: list[Row]) -> None:
+    names = {name for row in rows for name in row.cells}
+    for name in sorted(names - set(_COLUMNS)):
+        # A duration is a measurement, unless a start is given that it would complete.
+        if name.startswith("dur") and "start_s" not in names:
+            continue
+        if any(like.search(name) and own not in names for own, like in _LIKE.items()):
+            cells = [row.get(name) for row in rows if row.get(name)]
+            if 2 * sum(bool(_TIME.fullmatch(cell)) for cell in cells) > len(cells):
+                raise UsageError(
+                    f"{listing} has a column '{name}'. To cut words out, name the columns start_s "
+                    "and end_s, in seconds; otherwise give it a name that does not suggest a cut."
+                )
 
 
 def _locate(study: Study, file: str) -> Path:

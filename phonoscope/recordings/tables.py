@@ -10,8 +10,7 @@ from ..errors import PhonoscopeError, UsageError, first_offenders
 from ..pipeline.job import Job
 from ..study.folder import Study
 from .candidate import Candidate
-from .file_names import audio_files, named_carriers
-from .inspection import inspect
+from .file_names import audio_files, named_carriers, textgrid_files
 from .labelling import (
     merge_letter_case,
     merge_speakers,
@@ -20,7 +19,8 @@ from .labelling import (
     recorded_takes,
     takes_named,
 )
-from .listing import LISTING_FILE, listed_files
+from .listing import LISTING, LISTING_FILE
+from .trimming import TRIMMED, inspect_trimmed, leave_out_sentences
 
 TAKE = ["speaker", "word", "take"]
 _LABELS = pl.Schema(
@@ -39,14 +39,22 @@ _NAME = pl.format("{}/{}_{}", *TAKE)
 
 
 def input_files(study: Study) -> list[Path]:
+    """Errors in the listing are left for the step that reads it."""
+    try:
+        takes = recorded_takes(study)
+    except UsageError:
+        takes = []
     return [
-        *audio_files(study, "recordings"),
+        *sorted({study.root / take.path for take in takes}),
+        *textgrid_files(study, takes),
         *audio_files(study, "carriers"),
-        *listed_files(study),
+        study.table_file(LISTING) or study.entry(LISTING_FILE),
     ]
 
 
-def audio_inventory(job: Job, case_sensitive: bool, exclude: list[str]) -> pl.DataFrame:
+def audio_inventory(
+    job: Job, case_sensitive: bool, exclude: list[str], trim: bool, word_tier: str | None
+) -> pl.DataFrame:
     takes = recorded_takes(job.study) + read_takes(job.table("reading_cuts"))
     if not case_sensitive and (merged := merge_letter_case(takes)):
         job.note(
@@ -65,9 +73,15 @@ def audio_inventory(job: Job, case_sensitive: bool, exclude: list[str]) -> pl.Da
     for carrier in carriers:
         if not carrier.reason and carrier.speaker not in speakers:
             carrier.reason = f"no recordings are by '{carrier.speaker}'; rename its folder"
+    leave_out_sentences(job, takes, word_tier)
 
     heard = [each for each in takes + carriers if not each.reason]
-    measured = inspect(job, heard)
+    measured = inspect_trimmed(job, heard, trim)
+    if trimmed := len(measured.filter(pl.col("fault").is_null(), trim=TRIMMED)):
+        job.note(
+            f"The silence around the word is cut from {trimmed:,} takes; start_s and end_s in the "
+            "table recordings give the cuts."
+        )
     inventory = _labels(heard).with_columns(reason=measured["fault"]).hstack(measured.drop("fault"))
     left_out = _labels([each for each in takes + carriers if each.reason])
     inventory = inventory.hstack(_extras(heard, {*inventory.columns, *_DERIVED}))

@@ -93,8 +93,9 @@ function showCurve() {
   shapes.push(...curves.map((curve) => line(curve, "other")), line(chosen, "chosen"));
   shapes.push(shape("circle", { cx: x(time), cy: y(lowest), r: 4 }));
   element("curve").replaceChildren(...shapes);
+  const where = pair.position === null ? "in tone or stress" : `at position ${pair.position}`;
   element("reading").textContent =
-    `The words differ at position ${pair.position}. The lowest similarity is ` +
+    `The words differ ${where}. The lowest similarity is ` +
     `${lowest.toFixed(3)}, at ${time.toFixed(2)}. Grey lines are the other layers.`;
 }
 

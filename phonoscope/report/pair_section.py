@@ -8,8 +8,10 @@ import polars as pl
 from ..encoders.encoder import SPEECH_LEVEL
 from ..figures.gallery import file_stem
 from ..figures.pair_study import by_cosine
+from ..pairs.minimal_pairs import PROSODIC_CHANGES
 from ..pipeline.job import Job
 from ..recordings.file_names import NO_CARRIER
+from ..recordings.trimming import TRIMMED
 from ..statistics.resampling import WORDS_FOR_A_TEST, WORDS_FOR_AN_INTERVAL
 from .explorer import write_explorer
 from .outputs import Outputs
@@ -51,6 +53,12 @@ def _findings(job: Job) -> Iterator[str]:
         "place where the two words differ. The figures below are means over speakers, by cosine "
         "and without a carrier, with 95% intervals over words."
     )
+    kinds = dict(job.table("minimal_pairs")["change"].value_counts().sort("change").rows())
+    counts = ", ".join(f"{count:,} {change}" for change, count in kinds.items())
+    prosodic = " and ".join(change for change in PROSODIC_CHANGES if change in kinds)
+    yield f"Units are {_units(job)}s. The pairs by what changes: {counts}." + (
+        f" The {prosodic} pairs have no position, and are in neither correlation." * bool(prosodic)
+    )
     if takes["word"].n_unique() < WORDS_FOR_A_TEST:
         yield (
             f"This is a small study: an interval needs {WORDS_FOR_AN_INTERVAL} words in pairs, and "
@@ -88,6 +96,10 @@ def _findings(job: Job) -> Iterator[str]:
         if rows["carries_position"].any():
             text += " Its layers above 0 hold position embeddings, which shape the curves."
         yield text
+
+
+def _units(job: Job) -> str:
+    return "letter" if job.table("words")["alphabet"][0] == "letters" else "phone"
 
 
 def _tables(job: Job) -> Iterator[Table]:
@@ -130,9 +142,13 @@ def _tables(job: Job) -> Iterator[Table]:
 
 
 def _methods(job: Job, settings: Any) -> str:
-    pairs, words = settings["pairs"], job.table("words")
+    pairs = settings["pairs"]
     models = model_list(job)
-    units = "letter" if words["alphabet"][0] == "letters" else "phone, by the lexicon"
+    trimmed = len(job.table("recordings").filter(trim=TRIMMED))
+    trimming = (
+        f"The silence around the word was cut from {trimmed:,} takes, band by band against each "
+        "file's noise floor. "
+    )
     pinned = job.table("selected_takes")["pinned"].sum()
     level = (
         "The word and its carrier were scaled together"
@@ -141,7 +157,8 @@ def _methods(job: Job, settings: Any) -> str:
     )
     return (
         "The method is that of ten Klooster (2023). A minimal pair is two words that differ in "
-        f"one {units}. For each speaker and word, the take whose duration is closest to the mean "
+        f"one {_units(job)}, or only in tone or stress. {trimming * bool(trimmed)}For each speaker "
+        "and word, the take whose duration is closest to the mean "
         f"was used{f', except for {pinned} chosen in the settings' if pinned else ''}. Audio was "
         f"mixed to mono and resampled to the model's rate. {level} to a standard deviation of 1, "
         f"or of {SPEECH_LEVEL} for models that do not normalise their input. A carrier, where "

@@ -1,16 +1,20 @@
 """Where things are in a study."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ..errors import UsageError
 from .settings import Settings, read_settings
+from .spreadsheet import TABLE_SUFFIXES
 
 SETTINGS_FILE = "phonoscope.toml"
-_STRAYS = {"thumbs.db", "desktop.ini", "__macosx", "icon\r"}
+_STRAYS = {
+    "thumbs.db", "desktop.ini", "__macosx", "icon\r", "lost+found", "$recycle.bin", "@eadir",
+    "system volume information",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class Study:
             return exact
         return next((path for path in self.root.iterdir() if path.name.lower() == name), exact)
 
+    def table_file(self, stem: str) -> Path | None:
+        """The user's table of this name, in whichever form it was saved."""
+        return next(filter(Path.is_file, (self.entry(stem + end) for end in TABLE_SUFFIXES)), None)
+
     def files_in(self, name: str) -> list[Path]:
         return files_below(self.entry(name))
 
@@ -58,14 +66,29 @@ def files_below(folder: Path) -> list[Path]:
     return list(_walk(folder, ())) if folder.is_dir() else []
 
 
+def is_stray(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _STRAYS
+
+
+def second_names(folders: Iterable[Path]) -> dict[Path, Path]:
+    """Each of these folders that is only a link to another of them, with that other."""
+    real = {folder: folder.resolve() for folder in set(folders)}
+    first: dict[Path, Path] = {}
+    for folder in sorted(real, key=lambda each: (each.name != real[each].name, each)):
+        first.setdefault(real[folder], folder)
+    return {folder: first[target] for folder, target in real.items() if first[target] != folder}
+
+
 def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     real = folder.resolve()
-    if real in above:  # a link back up the tree
+    if any(each.is_relative_to(real) for each in above):  # a link back up the tree
         return
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.startswith((".", "~$")) or entry.name.lower() in _STRAYS:
+        path = folder / entry.name
+        if is_stray(entry.name):
             continue
-        if entry.is_dir():
-            yield from _walk(folder / entry.name, (*above, real))
+        # The entry's own is_dir() raises an error for a link that leads to itself.
+        if path.is_dir() if entry.is_symlink() else entry.is_dir():
+            yield from _walk(path, (*above, real))
         else:
-            yield folder / entry.name
+            yield path

@@ -38,7 +38,7 @@ def _as_units(value: object) -> object:
     """Accept "aeiou" and "AA AE" as well as a list."""
     if not isinstance(value, str):
         return value
-    from ..lexicon.units import letters
+    from ..lexicon.letters import letters
 
     units = value.replace(",", " ").split()
     return letters(units[0]) if len(units) == 1 else units
@@ -68,6 +68,9 @@ class Section(BaseModel):
 class PairSettings(Section):
     vowels: Annotated[list[str] | None, BeforeValidator(_as_units)] = None
     case_sensitive: bool = False
+    tones: bool = False
+    trim: bool = True
+    word_tier: str | None = Field(default=None, min_length=1)
     keep_carrier_ratio: bool = False
     exclude: list[str] = []
     pin: list[str] = []

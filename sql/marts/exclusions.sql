@@ -11,7 +11,7 @@ excluded as (
     select 'file' as kind, path as item, reason
     from rejected_recordings
     union all
-    select 'word', word, coalesce(reason, 'no other word differs from it in just one unit')
+    select 'word', word, coalesce(reason, 'no other word differs from it in just one unit, tone or stress')
     from words
     anti join paired using (word)
 )

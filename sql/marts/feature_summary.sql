@@ -1,6 +1,6 @@
 -- One row for each series, measure, layer, word length and phonetic feature: the valleys of the
 -- pairs that differ in it, alone or along with other features.
--- feature: 'voicing', 'place', 'manner', 'height' or 'backness'.
+-- feature: A column of unit_features.
 -- is_only_change: Whether these pairs agree in the other features.
 select
     model,

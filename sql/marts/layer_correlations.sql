@@ -1,7 +1,7 @@
 -- One row for each series, measure and layer: Pearson correlations over its pairs (the thesis's
 -- figures 4.2, 4.3 and 5.1), with intervals from resampling words. Undefined is NULL.
--- n_position_pairs: The pairs in position_r: all but those of one-unit words.
--- n_consonant_pairs: The pairs in consonant_r: all but consonant-for-vowel pairs.
+-- n_position_pairs: The pairs in position_r: all but those of one-unit words, tone and stress.
+-- n_consonant_pairs: The pairs in consonant_r: those of two consonants or two vowels.
 with correlated as (
     select
         model,

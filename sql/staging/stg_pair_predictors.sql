@@ -1,6 +1,6 @@
 -- One row for each pair: what the two correlations set against its metrics.
--- relative_position: different_at / (word_length - 1); NULL for one-unit words.
--- is_consonant: 1 if a consonant changes, 0 if a vowel does; NULL if one becomes the other.
+-- relative_position: different_at / (word_length - 1); NULL for one-unit words, tone and stress.
+-- is_consonant: 1 if a consonant changes, 0 if a vowel does; NULL for any other change.
 select
     word_a,
     word_b,

@@ -13,16 +13,38 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import soundfile
-from pages import RATE, Page, Samples, read_aloud, talker
+import soxr
+from pages import RATE, Page, Samples, read_aloud, talker, without_margins
 
 from phonoscope.dagster_project.loading import fresh_build
 from phonoscope.pipeline.receipt import table_path
 from phonoscope.study.folder import Study
 
 PAGE_WORDS = 50
-ROUNDS = {"as prompted": 6, "a word dropped": 2, "a word added": 2, "one dropped, one added": 2}
+SLOW, BRISK = (0.3, 2), (0.15, 0.35)
 Cuts = list[tuple[float, float, str]]
 Words = list[tuple[str, Samples]]
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    rounds: int = 2
+    pauses_s: tuple[float, float] = SLOW
+    rate_hz: int = RATE
+
+
+CONDITIONS = [
+    Condition("as prompted", 6),
+    Condition("brisk", 4, BRISK),
+    Condition("brisk, 8 kHz", 4, BRISK, 8_000),
+    Condition("a word dropped"),
+    Condition("a word added"),
+    Condition("one dropped, one added"),
+    Condition("brisk, a word dropped", 2, BRISK),
+    Condition("brisk, a word added", 2, BRISK),
+    Condition("brisk, one dropped, one added", 2, BRISK),
+]
 
 
 @dataclass
@@ -64,7 +86,7 @@ def as_spoken(prompted: Words, pool: Words, condition: str, random: np.random.Ge
 
 
 def split_pages(
-    root: Path, pool: Words, condition: str, random: np.random.Generator
+    root: Path, pool: Words, condition: Condition, random: np.random.Generator
 ) -> Iterator[tuple[Page, list[str], Cuts | None]]:
     """Each word once, over six pages that all have the condition."""
     (root / "prompts").mkdir(parents=True)
@@ -73,9 +95,13 @@ def split_pages(
     for number, indices in enumerate(random.permutation(len(pool)).reshape(-1, PAGE_WORDS)):
         prompted = [pool[index] for index in indices]
         words = [word for word, _ in prompted]
-        page = read_aloud(as_spoken(prompted, pool, condition, random), random)
+        spoken = as_spoken(prompted, pool, condition.name, random)
+        if condition.pauses_s == BRISK:
+            spoken = [(word, without_margins(samples)) for word, samples in spoken]
+        page = read_aloud(spoken, random, pauses_s=condition.pauses_s)
+        samples = soxr.resample(page.samples, RATE, condition.rate_hz)
         (root / "prompts" / f"{number}.csv").write_text("\n".join(["word", *words]))
-        soundfile.write(root / "readings" / "talker" / f"{number}.wav", page.samples, RATE)
+        soundfile.write(root / "readings" / "talker" / f"{number}.wav", samples, condition.rate_hz)
         pages[f"readings/talker/{number}.wav"] = page, words
     fresh_build(Study(root)).ensure("reading_cuts")
     table = pl.read_parquet(table_path(Study(root), "reading_cuts")).filter(
@@ -88,9 +114,9 @@ def split_pages(
 def main(recordings: Path, seed: int) -> None:
     random, pools = np.random.default_rng(seed), list(map(talker, sorted(recordings.iterdir())))
     print("| pages | splitter | accepted | mislabelled | boundaries within 60 ms |")
-    for condition, rounds in ROUNDS.items():
+    for condition in CONDITIONS:
         ours, counted, blind = Score(), Score(), Score()
-        for pool in pools * rounds:
+        for pool in pools * condition.rounds:
             with tempfile.TemporaryDirectory() as folder:
                 for page, words, cuts in split_pages(Path(folder), pool, condition, random):
                     pieces = fixed_threshold(page.samples)
@@ -103,7 +129,7 @@ def main(recordings: Path, seed: int) -> None:
             ("fixed, count checked", counted),
             ("fixed", blind),
         ):
-            print(f"| {condition} | {name} | {score} |", flush=True)
+            print(f"| {condition.name} | {name} | {score} |", flush=True)
 
 
 if __name__ == "__main__":

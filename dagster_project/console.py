@@ -20,7 +20,7 @@ _RESULTS = {
         """
         select
             model, speaker, carrier,
-            max(n_pairs) as pairs,
+            max(n_position_pairs) as pairs,
             max(position_r) filter (layer = 0) as "r at 0",
             max(position_r) as "best r",
             first(layer order by position_r desc, layer) filter (position_r is not null) as layer

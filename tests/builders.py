@@ -51,6 +51,39 @@ def tones(word, seed=0, rate=RATE):
     return (samples + random.normal(0, 3e-4, len(samples))).astype(np.float32)
 
 
+def buzz(seconds=0.3, pitch=120, seed=0):
+    """A synthetic vowel, which the detector takes for a voiced word."""
+    time = np.arange(round(seconds * RATE)) / RATE
+    phases = np.random.default_rng(seed).uniform(0, 2 * np.pi, (25, 1))
+    harmonics = np.arange(1, 26)[:, None]
+    wave = (np.sin(2 * np.pi * pitch * harmonics * time + phases) / harmonics).sum(0)
+    return 0.1 * wave * np.minimum(1, np.minimum(time, time[::-1]) / 0.005)
+
+
+def write_words(root, words, speaker="anna"):
+    for word in words:
+        write_audio(root / "recordings" / speaker / f"{word}.wav", tones(word))
+    return root
+
+
+def notes(root, step):
+    return "\n".join(make(root, step).ensure(step).notes)
+
+
+def write_textgrid(path, end_s, **tiers):
+    """In Praat's short form, with no final newline. A tier is a list of (end, label)."""
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", 0, end_s, "<exists>"]
+    lines.append(len(tiers))
+    for name, intervals in tiers.items():
+        lines += ['"IntervalTier"', f'"{name}"', 0, end_s, len(intervals)]
+        starts = [0, *(end for end, _ in intervals)]
+        for start, (end, text) in zip(starts, intervals, strict=False):
+            lines += [start, end, f'"{text}"']
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join(map(str, lines)), encoding="utf-8")
+    return path
+
+
 def write_audio(path, samples, rate=RATE, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, rate, **options)

@@ -11,24 +11,27 @@ import pytest
 import soxr
 from builders import RATE, WORDS, configure, make, query, table, tones, write_audio
 
+from phonoscope.audio.decoding import AudioFile
+from phonoscope.audio.errors import UnusableAudioError
 from phonoscope.errors import UsageError
 from phonoscope.lexicon.letters import letters
 
 
-def write_m4a(path, samples, rate):
+def write_by_ffmpeg(path, samples, rate, container="mp4", codec="aac", **options):
     path.parent.mkdir(parents=True, exist_ok=True)
-    with av.open(str(path), "w", format="mp4") as container:
-        stream = container.add_stream("aac", rate=rate, layout="mono")
+    with av.open(str(path), "w", format=container, options=options) as file:
+        stream = file.add_stream(codec, rate=rate, layout="mono")
         frame = av.AudioFrame.from_ndarray(samples[None].astype("f"), format="fltp", layout="mono")
         frame.rate, frame.pts = rate, 0
-        container.mux([*stream.encode(frame), *stream.encode(None)])
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    return path
 
 
 def saved(suffix, rate=RATE, channels=lambda x: x, **options):
     def write(stem, samples):
         samples = samples if rate == RATE else soxr.resample(samples, RATE, rate)
         if suffix == ".m4a":
-            return write_m4a(stem.with_suffix(suffix), samples, rate)
+            return write_by_ffmpeg(stem.with_suffix(suffix), samples, rate)
         return write_audio(stem.with_suffix(suffix), channels(samples), rate, **options)
 
     return write
@@ -90,6 +93,78 @@ def test_public_test_files_are_read_or_refused_for_a_true_reason(shared, tmp_pat
     assert set(refused["word"]) <= {
         f"{path.stem}-wav" for path in sources if path.parent.name == "scipy"
     }
+
+
+def by_sndfile(name, subtype=None):
+    return lambda path, samples: write_audio(path, samples, 48_000, format=name, subtype=subtype)
+
+
+def by_ffmpeg(container, codec, **options):
+    return lambda path, samples: write_by_ffmpeg(path, samples, 48_000, container, codec, **options)
+
+
+CONTAINERS = {
+    **{
+        name: by_sndfile(name)
+        for name in ["WAV", "NIST", "RF64", "W64", "AU", "AIFF", "CAF", "FLAC", "MP3", "OGG"]
+    },
+    "opus": by_sndfile("OGG", "OPUS"),
+    "gsm": by_sndfile("WAV", "GSM610"),
+    "mp3 without xing": by_ffmpeg("mp3", "mp3", write_xing="0"),
+    "m4a": by_ffmpeg("mp4", "aac", movflags="faststart"),
+    "3gp": by_ffmpeg("3gp", "aac"),
+    "aac": by_ffmpeg("adts", "aac"),
+    "webm": by_ffmpeg("webm", "libopus"),
+}
+
+
+@pytest.mark.parametrize("write", CONTAINERS.values(), ids=CONTAINERS)
+def test_audio_is_read_by_its_content_and_refused_if_cut_short(tmp_path, write):
+    path = write(tmp_path / "whole.m4a", soxr.resample(tones("patbitpanbatpit"), RATE, 48_000))
+    assert AudioFile.open(path).samples / 48_000 == pytest.approx(
+        len(tones("patbitpanbatpit")) / RATE, abs=0.05
+    )
+    whole = path.read_bytes()
+    (tmp_path / "part.wav").write_bytes(whole[: len(whole) * 6 // 10])
+    with pytest.raises(UnusableAudioError, match=r"cut short|unreadable"):
+        AudioFile.open(tmp_path / "part.wav").channels()
+
+
+def test_an_mp3_of_varying_rate_without_its_header_is_read_to_the_end(tmp_path):
+    loud_then_quiet = np.r_[np.random.default_rng(0).normal(0, 0.2, 8000), np.zeros(40_000)]
+    whole = write_audio(tmp_path / "a.mp3", loud_then_quiet).read_bytes()
+    (tmp_path / "b.mp3").write_bytes(whole[whole.index(whole[:2], whole.index(b"Xing") + 150) :])
+    assert AudioFile.open(tmp_path / "b.mp3").samples >= 48_000
+
+
+def test_a_wav_whose_header_says_no_bytes_is_read(tmp_path):
+    whole = write_audio(tmp_path / "a.wav", tones("pat")).read_bytes()
+    (tmp_path / "b.wav").write_bytes(whole[:40] + bytes(4) + whole[44:])
+    a, b = (AudioFile.open(tmp_path / name).channels() for name in ("a.wav", "b.wav"))
+    np.testing.assert_array_equal(a, b)
+
+
+def test_a_dropped_or_inverted_channel_is_recorded(tmp_path):
+    word = tones("pat")
+    for name, right in {"both": word, "dead": 0 * word, "reversed": -0.9 * word}.items():
+        write_audio(tmp_path / "recordings" / "anna" / f"{name}.wav", np.c_[word, right])
+    repairs = table(tmp_path, "recordings")["channel_repair"].to_list()
+    assert repairs == [None, "channel 2 dropped", "channel 2 inverted"]
+
+
+def test_links_and_system_folders_neither_stop_a_run_nor_add_speakers(study):
+    top = study / "recordings"
+    write_audio(top / "lost+found" / "pat.wav", tones("pat"))
+    (top / "aaa-latest").symlink_to("ben")
+    (top / "loop").symlink_to("loop")
+    (top / "anna" / "up").symlink_to(study)
+    assert set(table(study, "recordings")["speaker"]) == {"anna", "ben"}
+    left_out = dict(table(study, "rejected_recordings").rows())
+    assert left_out.keys() == {
+        "recordings/loop",
+        *(f"recordings/aaa-latest/{w}.wav" for w in WORDS),
+    }
+    assert "only a link to recordings/ben" in left_out["recordings/aaa-latest/pat.wav"]
 
 
 def reasons(root):

@@ -5,8 +5,9 @@ from collections import Counter
 import numpy as np
 import polars as pl
 import pytest
-from builders import command, configure, make, query, table, write_audio
-from pages import RATE, puff, read_aloud, talker
+import soxr
+from builders import buzz, command, configure, make, query, table, write_audio
+from pages import RATE, puff, read_aloud, talker, without_margins
 
 from phonoscope.audio.textgrids import TextGrid
 from phonoscope.errors import UsageError
@@ -66,11 +67,11 @@ def pool(shared):
     return [words[index] for index in np.random.default_rng(5).permutation(len(words))]
 
 
-def record(root, name, prompted, spoken=None, seed=0, snr_db=None):
+def record(root, name, prompted, spoken=None, seed=0, snr_db=None, pauses_s=(0.3, 2)):
     (root / "prompts").mkdir(exist_ok=True)
     rows = [f"{word},{'x' if n % 5 == 4 else ''}" for n, (word, _) in enumerate(prompted)]
     (root / "prompts" / f"{name}.csv").write_text("\n".join(["word,filler", *rows]))
-    page = read_aloud(spoken or prompted, np.random.default_rng(seed), snr_db)
+    page = read_aloud(spoken or prompted, np.random.default_rng(seed), snr_db, pauses_s)
     write_audio(root / "readings" / "M3" / f"{name}.wav", page.samples)
     return page
 
@@ -149,6 +150,64 @@ def test_a_slip_never_labels_a_take(pool, tmp_path, slip, doubt):
 def test_recordings_as_they_come_are_split(pool, tmp_path, change):
     page = record(tmp_path, "page", pool[:20], snr_db=40)
     write_audio(tmp_path / "readings" / "M3" / "page.wav", change(page.samples), subtype="FLOAT")
+    assert table(tmp_path, "reading_cuts")["word"].to_list() == page.words
+
+
+@pytest.mark.parametrize("rate", [RATE, 8_000])
+def test_a_brisk_page_is_accepted(pool, tmp_path, rate):
+    words = [(word, without_margins(samples)) for word, samples in pool[:50]]
+    page = record(tmp_path, "page", words, pauses_s=(0.15, 0.25))
+    path = tmp_path / "readings" / "M3" / "page.wav"
+    write_audio(path, soxr.resample(page.samples, RATE, rate), rate)
+    cuts = table(tmp_path, "reading_cuts")
+    assert cuts["word"].to_list() == page.words
+    assert np.abs(cuts["start_s", "end_s"].to_numpy() - page.placed).mean() < 0.02
+
+
+def test_the_count_tells_a_long_closure_from_a_short_pause(tmp_path):
+    geminate = np.r_[buzz(0.12), np.zeros(round(0.18 * RATE)), buzz(0.12)]
+    words = [("atta", geminate) if n % 4 == 1 else ("man", buzz(0.35)) for n in range(12)]
+    page = record(tmp_path, "page", words, snr_db=40, pauses_s=(0.15, 0.17))
+    assert table(tmp_path, "reading_cuts")["start_s", "end_s"].to_numpy() == pytest.approx(
+        np.array(page.placed), abs=0.02
+    )
+
+
+def test_a_refusal_gives_the_true_cause(pool, tmp_path):
+    words = [(word, without_margins(samples)) for word, samples in pool[:40]]
+    joined = ("two", np.r_[words[9][1], np.zeros(400), words[10][1]])
+    page = record(tmp_path, "a", words, [*words[:9], joined, *words[11:]], snr_db=40)
+    record(tmp_path, "b", words, snr_db=40, pauses_s=(0.01, 0.05))
+    clean = record(tmp_path, "c", words, snr_db=40).samples
+    noise = np.random.default_rng(0).normal(0, 8 * clean.std(), len(clean))
+    write_audio(tmp_path / "readings" / "M3" / "c.wav", clean + noise, subtype="FLOAT")
+    record(tmp_path, "d", words, words[:30], snr_db=40)
+    one_pair, all_of_it, noisy, unfinished = table(tmp_path, "reading_cuts")["reason"]
+    assert f"run together, first at {page.placed[9][0]:.1f} s" in one_pair
+    assert "run together" in all_of_it
+    assert "above the noise" in noisy
+    assert "(word 31) and the next 9 seem skipped" in unfinished
+    assert not any("skipped" in reason for reason in (one_pair, all_of_it, noisy))
+
+
+def test_no_place_is_named_where_the_words_give_none_away(tmp_path):
+    words = [("ma", buzz(0.3, seed=0))] * 20
+    record(tmp_path, "page", words, words[1:], snr_db=40)
+    assert (
+        "a word seems skipped, but its place is not known"
+        in table(tmp_path, "reading_cuts")["reason"].item()
+    )
+    proposal = TextGrid.open(tmp_path / "report" / "readings" / "M3" / "page.TextGrid")
+    assert {each.label for each in proposal.words(None)} <= {"ma?", "(ma)?"}
+
+
+def test_other_speakers_takes_show_that_a_page_is_another(shared, pool, tmp_path):
+    record(tmp_path, "page", pool[:30], pool[30:60], snr_db=40)
+    (tmp_path / "recordings").mkdir()
+    for name in ("F1", "F3"):
+        (tmp_path / "recordings" / name).symlink_to(shared / "rhyme-test" / "recordings" / name)
+    assert "may be another page" in table(tmp_path, "reading_cuts")["reason"].item()
+    page = record(tmp_path, "page", pool[:30], snr_db=40)
     assert table(tmp_path, "reading_cuts")["word"].to_list() == page.words
 
 

@@ -38,6 +38,7 @@ def takes(root, text):
             "file,speaker,word,take,start_s,end_s,dialect",
             "File,SPEAKER,Word,Take,Start (s),End,Dialect",
         ),
+        LISTING.replace("start_s,end_s", "Begin Time - ss.msec,End Time - ss.msec"),
         LISTING.replace(",1,", ",1.0,").replace("0.75", "0:00.75").replace("long", ".\\long"),
     ],
 )
@@ -58,6 +59,10 @@ def test_a_listing_reads_the_same_however_it_is_saved(listed, text):
         (",2,", ",two,", "take 'two'"),
         ("anna,ma", ",ma", "line 3: 'speaker' is empty"),
         ("start_s", "start_ms", "column 'start_ms'"),
+        ("start_s,end_s", "Onset (sec),Offset (sec)", "column 'offset_sec'"),
+        ("start_s,end_s", "word_start,word_end", "column 'word_end'"),
+        ("end_s", "Duration", "column 'duration'"),
+        ("start_s,end_s", "Anfang,Ende", "cannot be both 'na' and 'ma'"),
         ("dialect", "word", "two columns"),
         ("NA", '"NA', "unclosed quote"),
     ],
@@ -106,6 +111,8 @@ def spoken(tmp_path):
             "Lexicon.CSV",
             "Phones;Word\nk ae t;CAT\nk ih t;KIT\nk  ih d;KID\nr iy d;READ\nr iy d;read",
         ),
+        ("lexicon.csv", "word,phones\ncat,kæt\nkit,[ˈkɪt]\nkid,k ɪ d\nread,ɹiːd"),
+        ("lexicon.txt", "Word\tPhones\tGloss\ncat\tk æ t\tpet\nkit\tk ɪ t\tset\nkid\tk ɪ d\tchild"),
         ("lexicon.csv", "word,phones\ncat,/ˈk æ t/\nkit,ˈ k ɪ t\nkid,k ˈɪ d\nread,ɹ iː d"),
         (
             "lexicon.dict",
@@ -137,7 +144,8 @@ def test_a_table_overrides_a_dictionary(spoken):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("cat,kæt\nkit,kɪt", "Put spaces between phones"),
+        ("cat,k ? t\nkit,k ? t", "which Excel writes for IPA letters"),
+        ("cat,1 n\nkit,k 1 n", "neither IPA nor ARPAbet"),
         ("cat,k æ t\ncat,k a t", "Keep the one that was spoken"),
         ("cat,k { t\nkit,k I t", "neither IPA nor ARPAbet"),
     ],

@@ -42,14 +42,16 @@ class Sound:
     kind: Kind = Kind.IGNORED
 
 
-def find_pieces(samples: Floats, bands: Floats, floor: Floats) -> list[Sound]:
+def find_pieces(
+    samples: Floats, bands: Floats, floor: Floats, is_one_word: bool = False
+) -> list[Sound]:
     """Each unbroken stretch of sound. A voiced one is a WORD, and a loud unvoiced one a NOISE."""
     power = smoothed(np.maximum(bands - floor, 0).sum(axis=1))
     pieces = [
         Sound(start, end, _decibels(power[start:end].max()))
         for start, end in _runs(_audible(bands, floor, power))
     ]
-    _mark_voiced(pieces, [_periodicity(samples, power, piece) for piece in pieces])
+    _mark_voiced(pieces, [_periodicity(samples, power, piece) for piece in pieces], is_one_word)
     _ignore_background([piece for piece in pieces if piece.kind is Kind.WORD])
     if words := [piece.level_db for piece in pieces if piece.kind is Kind.WORD]:
         loud = 10 ** ((np.median(words) - _BREATH_DB) / 10)
@@ -69,13 +71,14 @@ def _audible(bands: Floats, floor: Floats, power: Floats) -> Flags:
     return closed
 
 
-def _mark_voiced(pieces: list[Sound], periodicities: list[Doubles]) -> None:
+def _mark_voiced(pieces: list[Sound], periodicities: list[Doubles], is_one_word: bool) -> None:
     """Weak evidence of voicing counts only in a piece that is as loud as the clear words."""
     lasting = [
         [(each > least).sum() * 2 * HOP_S for least in (_PERIODIC, _CREAKY)]
         for each in periodicities
     ]
-    clear = [p.level_db for p, (s, _) in zip(pieces, lasting, strict=True) if s > 1.5 * _VOWEL_S]
+    least_s = _VOWEL_S / 2 if is_one_word else 1.5 * _VOWEL_S  # then there is no clearer word
+    clear = [p.level_db for p, (s, _) in zip(pieces, lasting, strict=True) if s > least_s]
     loud = np.median(clear) - _BREATH_DB if clear else np.inf
     for piece, (clear_s, rough_s) in zip(pieces, lasting, strict=True):
         if clear_s > _VOWEL_S or (rough_s > _VOWEL_S and piece.level_db > loud):

@@ -22,6 +22,7 @@ _DIGITAL_DB = 75  # what lies further under the word is an editor's silence
 _BETWEEN_TAKES_S = 0.3
 _SHORTEST_TAKE_S = 0.12
 _WEAK_DB = 20
+_SMEAR_S = 0.007  # how far the analysis window carries a sound beyond its edges
 _LONGEST_WEAK_ONSET_S = 0.25
 _FRICATIVE_BANDS, _FRICATIVE_DB = 3, 7
 
@@ -41,7 +42,8 @@ def find_word(samples: Floats, words: int = 1, ends_in_vowel: bool = False) -> E
     noise = _noise(bands)
     if noise is None:
         return None
-    pieces = find_pieces(samples, bands, np.broadcast_to(bounded(noise, bands), bands.shape))
+    floor = np.broadcast_to(bounded(noise, bands), bands.shape)
+    pieces = find_pieces(samples, bands, floor, is_one_word=True)
     if ends_in_vowel:
         pieces = _without_last_clicks(pieces)
     groups = _grouped(pieces, _BETWEEN_TAKES_S)
@@ -52,8 +54,8 @@ def find_word(samples: Floats, words: int = 1, ends_in_vowel: bool = False) -> E
     takes = len(quick) if len(quick) > 2 and max(quick) < 1.5 * min(quick) else len(groups)
     return Edges(
         takes if takes > words else 1,
-        _after_breath(bands, groups[0]) * HOP_S,
-        min(groups[-1].end * HOP_S, len(samples) / RATE_HZ),
+        _after_breath(bands, groups[0]) * HOP_S + _SMEAR_S,
+        min(groups[-1].end * HOP_S - _SMEAR_S, len(samples) / RATE_HZ),
     )
 
 

@@ -58,7 +58,8 @@ class Notation:
             is_typed_stress = self.alphabet is Alphabet.IPA and symbol.startswith(_TYPED_STRESS)
             if "ˈ" in symbol or is_typed_stress:
                 stress_is_due, in_nucleus = stressed_at is None, False
-            unit, accent, final_tone = self._parts(symbol[is_typed_stress:], bool(units))
+            has_syllable = bool(tones) or "".join(units[-1:]) in ("m", "n", "ng", "ŋ")
+            unit, accent, final_tone = self._parts(symbol[is_typed_stress:], has_syllable)
             if unit:
                 is_nucleus = self.is_vowel(unit) or bool(accent or _SYLLABIC.search(unit))
                 if is_nucleus and not in_nucleus:
@@ -77,7 +78,7 @@ class Notation:
             tones.pop()
         return Pronunciation(tuple(units), tuple(tones), stressed_at)
 
-    def _parts(self, symbol: str, follows_a_unit: bool) -> tuple[str, str, str]:
+    def _parts(self, symbol: str, has_syllable: bool) -> tuple[str, str, str]:
         """The unit, its tone accents, and the tone letters or digits after it."""
         text = symbol.translate(_NOT_A_UNIT)
         if text not in (self.vowels or ()):
@@ -88,7 +89,7 @@ class Notation:
         # In SAMPA digits are phones, so where vowels are listed only those take a tone digit.
         lists_vowels = self.vowels is not None and self.alphabet is Alphabet.IPA
         is_tone = self.is_vowel(stem) and not self.is_vowel(text) if lists_vowels else True
-        if self.has_tone_digits and is_tone and (stem or follows_a_unit):
+        if self.has_tone_digits and is_tone and (stem or has_syllable):
             text, tone = stem, tone + text[len(stem) :]
         marks = unicodedata.normalize("NFD", text)
         accents = [mark for mark in marks if mark in self.tone_accents]

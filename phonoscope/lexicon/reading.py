@@ -68,7 +68,7 @@ def _pronunciations(
             phones = segmented(text)
         form = notation.read(phones)
         if notation.vowels is None:
-            _require_known_symbols(path, word, form, is_ipa)
+            _require_known_symbols(path, word, form, notation.alphabet)
         if form.units:
             same = (*map(canonical, form.units), form.tones, form.stressed_at)
             found[word].setdefault(same, form)
@@ -82,7 +82,7 @@ def _pronunciations(
     return {word: list(forms.values()) for word, forms in found.items()}
 
 
-def _require_known_symbols(path: Path, word: str, form: Pronunciation, is_ipa: bool) -> None:
+def _require_known_symbols(path: Path, word: str, form: Pronunciation, alphabet: Alphabet) -> None:
     """In SAMPA and the like, vowels cannot be told from consonants without being listed."""
     if any("?" in unit for unit in form.units):
         raise UsageError(
@@ -90,7 +90,8 @@ def _require_known_symbols(path: Path, word: str, form: Pronunciation, is_ipa: b
             "plain CSV. Save the original as 'CSV UTF-8' or .xlsx. If this is SAMPA's glottal "
             "stop, list the vowels as [pairs] vowels in phonoscope.toml."
         )
-    if is_ipa and (odd := next(filter(_NOT_IPA.search, form.units), None)):
+    odd = next(filter(_NOT_IPA.search, form.units), None)
+    if odd and alphabet is not Alphabet.ARPABET:
         raise UsageError(
             f"{path} has '{odd}' in '{word}', which is neither IPA nor ARPAbet. Correct it, or "
             "list that alphabet's vowels as [pairs] vowels in phonoscope.toml."

@@ -42,7 +42,8 @@ class Verdict:
 def judge(contents: Contents, prompts: Sequence[Prompt], evidence: Evidence) -> Verdict:
     times, words = contents["words"], [prompt.word.lower() for prompt in prompts]
     if not times:
-        return Verdict([], "no spoken word was found in it, as in a whisper; record it again")
+        cause = _noise(contents) or "a whisper cannot be split"
+        return Verdict([], f"no spoken word was found in it ({cause}); record it again")
     found = match(np.array(evidence.profiles), words, evidence.examples)
     doubts = _doubts(contents, prompts, found, evidence)
     for start_s, _ in contents["noises"]:
@@ -70,8 +71,8 @@ def _doubts(
     """A fault of the recording comes first, since it also makes words seem skipped or extra."""
     times = contents["words"]
     missing = len(prompts) - len(times)
-    if missing and contents["snr_db"] < _NOISY_DB:
-        return {None: f"the speech is only {contents['snr_db']:.0f} dB above the noise"}
+    if missing and (noise := _noise(contents)):
+        return {None: noise}
     lengths = _relative_lengths(found.steps, times, prompts)
     merged = {sound: round(each) - 1 for sound, each in lengths.items() if each > _TWO_WORDS}
     if 0 < missing <= 2 * sum(merged.values()):
@@ -84,12 +85,17 @@ def _doubts(
     if len(doubts) > _MOST_SLIPS or (is_testable and found.fit < _LEAST_FIT):
         return {None: "they do not sound like this page's words, so it may be another page"}
     if not _are_placed(found, doubts):
-        slip = {1: "is skipped", -1: "is extra", 0: "is skipped and another is extra"}
-        doubts = {None: f"it seems that a word {slip[np.sign(missing)]}, but not where"}
+        slip = {1: "skipped", -1: "extra", 0: "skipped and another extra"}
+        doubts = {None: f"a word seems {slip[np.sign(missing)]}, but its place is not known"}
     for sound, length in lengths.items():
         if length > _TOO_LONG:
             doubts.setdefault(sound, f"the sound at {times[sound][0]:.1f} s is too long for a word")
     return doubts
+
+
+def _noise(contents: Contents) -> str | None:
+    level = f"its loud parts are only {contents['snr_db']:.0f} dB above the noise"
+    return level if contents["snr_db"] < _NOISY_DB else None
 
 
 def _slips(found: Match, times: list[tuple[float, float]], prompts: Sequence[Prompt]) -> Doubts:

@@ -22,7 +22,7 @@ _ALIASES = {
 }
 # A column of times under another name would pass for a further column, and the cut be skipped.
 _LIKE = {
-    "start_s": re.compile(r"start|begin|(?<!voice_)onset|(^|_)([tx]min|t[01]|from|beg|time)(_|$)"),
+    "start_s": re.compile(r"start|begin|(?<!voice_)onset|(^|_)([tx]min|t[01]|from|beg)(_|$)|^time"),
     "end_s": re.compile(r"offset|(^|_)(word)?(end|stop|[tx]max|t2|to|dur)(_|$|time|ms|ation)"),
 }
 _TIME = re.compile(r"[-+]?[\d.,: ]*\d(e[-+]?\d+)?\s*(m?s|sec)?", re.I)

@@ -27,7 +27,7 @@ def test_feature_and_contrast_marts(analysed):
     alone = analysed["feature_summary"].filter(**one, is_only_change=True)
     depth = dict(contrasts["contrast", "valley_depth_mean"].rows())
     assert dict(alone["feature", "valley_depth_mean"].rows()) == pytest.approx(
-        {"voicing": depth["b/p"], "place": depth["p/t"]}
+        {"voicing": depth["b/p"], "place": depth["p/t"], "height": depth["a/i"]}
     )
 
 

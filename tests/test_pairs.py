@@ -68,9 +68,9 @@ def test_with_a_lexicon_pairs_are_by_phones(tmp_path):
 
 def test_which_letters_are_vowels_is_a_setting(tmp_path):
     record(tmp_path, "gym", "gum")
-    assert table(tmp_path, "minimal_pairs")["change"].to_list() == ["mixed"]
-    configure(tmp_path, ["unused"], pairs={"vowels": "aeiouy"})
     assert table(tmp_path, "minimal_pairs")["change"].to_list() == ["vowel"]
+    configure(tmp_path, ["unused"], pairs={"vowels": "aeiou"})
+    assert table(tmp_path, "minimal_pairs")["change"].to_list() == ["mixed"]
 
 
 def test_no_pairs_is_one_message(tmp_path):

@@ -3,13 +3,12 @@ import shutil
 import numpy as np
 import pytest
 from builders import RATE, all_tables, command, configure, make, query, table, tones, write_audio
-from praatio.utilities.constants import Interval
 from scipy.cluster.hierarchy import linkage
 from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
 from sklearn.neural_network import MLPClassifier
 from test_encoders import hidden_states
 
-from phonoscope.audio.textgrids import Tier, textgrid_bytes
+from phonoscope.audio.textgrids import Interval, textgrid_bytes
 from phonoscope.errors import PhonoscopeError
 from phonoscope.probing import classifier, training
 from phonoscope.probing.embeddings import pooled
@@ -37,7 +36,7 @@ def write_timit(stem, seed, suffixes=(".WAV", ".PHN"), count=12):
 def write_grid(path, phones, end, tier="phones"):
     path.parent.mkdir(parents=True, exist_ok=True)
     intervals = [Interval(a / RATE, b / RATE, phone) for a, b, phone in phones]
-    path.write_bytes(textgrid_bytes(tier, Tier(intervals, end / RATE)))
+    path.write_bytes(textgrid_bytes(tier, intervals, end / RATE))
 
 
 def timit_study(root, models, **settings):

@@ -47,6 +47,9 @@ def spelling_faults(
     pairs = set(takes)
     words = {word for _, word in pairs}
     tags = _tags(words)
+    # A few numbers among the words are words, but a study of numbers has only numbered its files.
+    numbers = set(filter(str.isdigit, words))
+    numbers = numbers if 2 * len(numbers) < len(words) else set()
     listed = "".join(notation.vowels or ())
     faults = {}
     for speaker, word in sorted(pairs):
@@ -58,7 +61,7 @@ def spelling_faults(
             faults[word] = "the letters of its script are not its sounds; add a lexicon"
         elif "?" in word and not is_sampa:
             faults[word] = "Excel puts ? for letters that it cannot save; use 'CSV UTF-8' or .xlsx"
-        elif not notation.has_tone_digits and re.search(digits, word):
+        elif not notation.has_tone_digits and word not in numbers and re.search(digits, word):
             faults[word] = (
                 "its digits are no letters, and are tones only if every word is a syllable and a "
                 f"digit; {_NOT_THE_WORD}"

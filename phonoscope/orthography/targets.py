@@ -32,7 +32,7 @@ def orthography_targets(
             if rule != "none" and targets == texts:
                 raise UsageError(
                     f"phonoscope.toml: the rule '{rule}' changes nothing in '{corpus}'. Raise its "
-                    "rate; and note that vowels are known only for the Latin alphabet and IPA."
+                    "rate; and note that vowels are known only in alphabetic scripts."
                 )
             yield rows.select(
                 pl.lit(corpus).alias("corpus"),

@@ -12,7 +12,7 @@ from .matching import Match, Step, match
 from .prompts import Prompt
 
 # A word's pace is its duration over its number of letters plus two.
-_TOO_LONG, _TWO_WORDS = 2.2, 1.8  # times the page's usual pace
+_TOO_LONG, _TWO_WORDS, _TWO_SHORT_WORDS = 2.2, 1.8, 1.35  # times the page's usual pace
 _SLOWEST_PACE_S = 0.17
 _NOISY_DB = 20
 _LEAST_FIT, _WORDS_FOR_A_FIT = 0.1, 15
@@ -87,6 +87,9 @@ def _doubts(
     if not _are_placed(found, doubts):
         slip = {1: "skipped", -1: "extra", 0: "skipped and another extra"}
         doubts = {None: f"a word seems {slip[np.sign(missing)]}, but its place is not known"}
+    for place in [place for place in doubts if missing > 0 and place is not None]:
+        if max(lengths.get(place + step, 0) for step in (0, 1)) > _TWO_SHORT_WORDS:
+            doubts[place] += ", or run together with its neighbour"
     for sound, length in lengths.items():
         if length > _TOO_LONG:
             doubts.setdefault(sound, f"the sound at {times[sound][0]:.1f} s is too long for a word")

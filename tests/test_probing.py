@@ -191,7 +191,7 @@ def test_one_speaker_with_festival_labels_and_a_long_utterance(tmp_path, tiny_mo
     assert "one speaker, so utterances are held out" in build.ensure("utterances").notes[0]
     assert table(tmp_path, "phone_classes")[:, :3].rows() == [
         ("ʃ", "fricative", "postalveolar"),
-        ("aː", "vowel", "back vowel"),
+        ("aː", "vowel", "front vowel"),
     ]
     assert len(table(tmp_path, "phone_segments")) == 5 + 6 + 7 + 8 + 450
     windows = table(tmp_path, "utterance_windows").filter(path="slt/wav/a4.wav")

@@ -189,7 +189,7 @@ def test_a_refusal_gives_the_true_cause(pool, tmp_path):
     assert page.placed[9][0] - 0.1 < place_s < page.placed[9][1] + 0.1
     assert "run together" in all_of_it
     assert "above the noise" in noisy
-    assert "(word 31) and the next 9 seem skipped" in unfinished
+    assert "10 words seem skipped" in unfinished
     assert not any("skipped" in reason for reason in (all_of_it, noisy))
 
 
@@ -197,7 +197,7 @@ def test_no_place_is_named_where_the_words_give_none_away(tmp_path):
     words = [("ma", buzz(0.3, seed=0))] * 20
     record(tmp_path, "page", words, words[1:], snr_db=40)
     assert (
-        "a word seems skipped, but its place is not known"
+        "a word seems skipped, but the place is not known"
         in table(tmp_path, "reading_cuts")["reason"].item()
     )
     proposal = TextGrid.open(tmp_path / "report" / "readings" / "M3" / "page.TextGrid")

@@ -82,11 +82,13 @@ def _doubts(
     doubts = _slips(found, times, prompts)
     known = {each.word for each in evidence.examples} & {each.word.lower() for each in prompts}
     is_testable = len(known) >= max(_WORDS_FOR_A_FIT, len(prompts) / 2)
-    if len(doubts) > _MOST_SLIPS or (is_testable and found.fit < _LEAST_FIT):
+    has_many_slips = len(doubts) > _MOST_SLIPS + abs(missing)
+    if has_many_slips or (is_testable and found.fit < _LEAST_FIT):
         return {None: "they do not sound like this page's words, so it may be another page"}
-    if not _are_placed(found, doubts):
-        slip = {1: "skipped", -1: "extra", 0: "skipped and another extra"}
-        doubts = {None: f"a word seems {slip[np.sign(missing)]}, but its place is not known"}
+    if len(doubts) > _MOST_SLIPS or not _are_placed(found, doubts):
+        slip = {1: "skipped", -1: "extra", 0: "skipped and another extra"}[np.sign(missing)]
+        words = f"{abs(missing)} words seem" if abs(missing) > 1 else "a word seems"
+        doubts = {None: f"{words} {slip}, but the place is not known"}
     for place in [place for place in doubts if missing > 0 and place is not None]:
         if max(lengths.get(place + step, 0) for step in (0, 1)) > _TWO_SHORT_WORDS:
             doubts[place] += ", or run together with its neighbour"

@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The source as it is installed, where assets/ is phonoscope.assets.
+LAYOUT := build/layout
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint release-check benchmark
 
 demo: .venv/.installed
 	$(BIN)/phonoscope demo studies/demo
@@ -12,7 +14,14 @@ test: .venv/.installed
 lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	rm -rf $(LAYOUT) && mkdir -p $(LAYOUT) && cp -pR phonoscope $(LAYOUT)
+	cp -pR assets dagster_project $(LAYOUT)/phonoscope
+	cd $(LAYOUT) && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd $(LAYOUT) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache
+
+release-check: .venv/.installed
+	$(BIN)/pytest tests/test_crashes.py tests/test_updating.py --kills 20 --seeds 10 --timeout 0
+	$(BIN)/python benchmarks/trimming.py ../shared/data/rhyme-test
 
 benchmark: .venv/.installed
 	$(BIN)/python benchmarks/suite.py ../shared/data

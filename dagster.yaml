@@ -4,5 +4,5 @@ telemetry:
 nux:
   enabled: false
 run_coordinator:
-  module: dagster._core.run_coordinator
+  module: dagster.core.run_coordinator
   class: DefaultRunCoordinator

@@ -1,33 +1,42 @@
-"""SQL models and suites: Phonoscope's own, and those in a study's sql/ and expectations/."""
+"""SQL models and suites: those of each analysis, and those in a study's sql/ and expectations/."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from importlib.resources import files
 from pathlib import Path
 
+from phonoscope.engine.step import Step
 from phonoscope.errors import UsageError, nearest
-from phonoscope.pipeline.step import Step
-from phonoscope.quality.suites import Suite, read_suite
 from phonoscope.study.folder import Study
-from phonoscope.study.input_files import files_of_kind
-from phonoscope.warehouse.engine import in_memory
+from phonoscope.warehouse.databases import in_memory
 from phonoscope.warehouse.sql_models import read_model
+from phonoscope.warehouse.suites import Suite, read_suite
 
 
 def own_files(study: Study) -> list[Path]:
-    return [*files_of_kind(study, "sql", ".sql"), *files_of_kind(study, "expectations", ".json")]
+    return [*study.files_of_kind("sql", ".sql"), *study.files_of_kind("expectations", ".json")]
 
 
-def sql_steps(study: Study, tables: Collection[str], reserved: Collection[str]) -> list[Step]:
-    """In order of dependency. Phonoscope's models for studies that are not run are left out."""
+def sql_steps(
+    study: Study,
+    glossaries: Mapping[str, Mapping[str, str]],
+    tables: Collection[str],
+    switched_off: set[str],
+    reserved: Collection[str],
+) -> list[Step]:
+    """In order of dependency. `glossaries` has each analysis that runs, and "" for the study.
+
+    A shipped model that reads a table in `switched_off` is left out, and added to that set.
+    """
     with in_memory() as parser:
         ours = [
-            read_model(parser, path, f"sql/{path.name}", path.parent.name)
-            for path in _shipped("sql", ".sql")
+            read_model(parser, path, f"sql/{path.name}", path.parent.name, glossary)
+            for name, glossary in glossaries.items()
+            for path in (_shipped("sql", name, ".sql") if name else ())
         ]
         theirs = [
-            read_model(parser, path, study.relative(path), "study_sql")
-            for path in files_of_kind(study, "sql", ".sql")
+            read_model(parser, path, study.relative(path), "study_sql", glossaries[""])
+            for path in study.files_of_kind("sql", ".sql")
         ]
     models: dict[str, Step] = {}
     for model in [*ours, *theirs]:
@@ -41,25 +50,29 @@ def sql_steps(study: Study, tables: Collection[str], reserved: Collection[str]) 
 
     steps: dict[str, Step] = {}
     for model in (models[name] for name in order if name in models):
-        missing = [need for need in model.needs if need not in tables and need not in steps]
-        if not missing:
-            steps[model.name] = model
-        elif model in theirs:
+        missing = {need for need in model.needs if need not in tables and need not in steps}
+        if wrong := missing if model.group == "study_sql" else missing - switched_off:
             raise UsageError(
-                f"{model.settings['file']} reads '{missing[0]}', which is not a table that models "
-                f"can read. {nearest(missing[0], [*tables, *steps])}"
+                f"{model.settings['file']} reads '{min(wrong)}', which is not a table that models "
+                f"can read. {nearest(min(wrong), [*tables, *steps])}"
             )
+        if missing:
+            switched_off.add(model.name)
+        else:
+            steps[model.name] = model
     return list(steps.values())
 
 
-def suites(study: Study, tables: Collection[str]) -> Iterator[Suite]:
-    ours = [
-        read_suite(path, f"expectations/{path.name}") for path in _shipped("expectations", ".json")
-    ]
-    yield from (suite for suite in ours if suite.table in tables)
-    names = {suite.name for suite in ours}
-    for path in files_of_kind(study, "expectations", ".json"):
-        suite = read_suite(path, study.relative(path))
+def suites(
+    study: Study, analyses: Sequence[str], tables: Collection[str], switched_off: Collection[str]
+) -> Iterator[Suite]:
+    shipped = (path for name in analyses for path in _shipped("expectations", name, ".json"))
+    ours = (read_suite(path, f"expectations/{path.name}") for path in shipped)
+    theirs = (
+        read_suite(p, study.relative(p)) for p in study.files_of_kind("expectations", ".json")
+    )
+    names = set()
+    for suite in [*(each for each in ours if each.table not in switched_off), *theirs]:
         if suite.name in names:
             raise UsageError(f"{suite.file}: the name '{suite.name}' is taken. Rename the file.")
         if suite.table not in tables:
@@ -71,5 +84,5 @@ def suites(study: Study, tables: Collection[str]) -> Iterator[Suite]:
         yield suite
 
 
-def _shipped(folder: str, suffix: str) -> list[Path]:
-    return sorted(Path(str(files(f"phonoscope.{folder}"))).rglob(f"*{suffix}"))
+def _shipped(folder: str, analysis: str, suffix: str) -> list[Path]:
+    return sorted(Path(str(files(f"phonoscope.{folder}")), analysis).rglob(f"*{suffix}"))

@@ -1,81 +1,115 @@
-"""The loss-landscape study."""
+"""Loss landscapes."""
 
-from phonoscope.encoders.checkpoints import local_files
-from phonoscope.landscapes import intervals, recognisers, surfaces
-from phonoscope.pipeline.step import Source, Step
-from phonoscope.study.settings import LandscapeSettings
+from pathlib import Path
+from typing import Any
 
-_GROUP = "landscapes"
-_CORPUS = ("transcribed_utterances", "utterance_features")
+import polars as pl
+
+from phonoscope.analyses.landscapes import surfaces
+from phonoscope.analyses.landscapes.figures import plots_of
+from phonoscope.analyses.landscapes.intervals import wer_margins
+from phonoscope.analyses.landscapes.material import Material
+from phonoscope.analyses.landscapes.recognisers import predictions, recognisers
+from phonoscope.analyses.landscapes.section import SUMMARY, section_of
+from phonoscope.analyses.landscapes.settings import LandscapeSettings
+from phonoscope.analyses.landscapes.variants import Variant
+from phonoscope.engine.cache import Cache
+from phonoscope.engine.tables import Table
+from phonoscope.speech.encoders.checkpoints import local_files
+from phonoscope.study.folder import Study
+
+from .analysis import Analysis
+from .corpora import CORPORA
+
+ANALYSIS = Analysis(
+    "landscapes",
+    LandscapeSettings,
+    plots=plots_of,
+    figures_table="landscape_figures",
+    section=section_of,
+    summary=SUMMARY,
+    uses={CORPORA: lambda own: [(own.corpus, [Variant.named(v).features for v in own.variants])]},
+)
+source, table = ANALYSIS.source, ANALYSIS.table
 
 
-def sources(settings: LandscapeSettings) -> list[Source]:
-    return [
-        Source(
-            "ctc_model_files",
-            "The files of CTC models given as folders.",
-            lambda study: [p for name in settings.ctc_models for p in local_files(study, name)],
-        )
-    ]
+@source
+def ctc_model_files(study: Study, *, ctc_models: list[str]) -> list[Path]:
+    """The files of CTC models given as folders."""
+    return [path for name in ctc_models for path in local_files(study.root, name)]
 
 
-def steps(settings: LandscapeSettings, seed: int) -> list[Step]:
-    material = {
-        **settings.only("corpus", "steps", "utterances", "part"),
-        "size_name": settings.size,
-        "seed": seed,
-    }
-    subjects = {"material": material, **settings.only("evolution", "checkpoints")}
-    return [
-        Step(
-            "landscape_runs",
-            "One row for each variant and seed, trained here, and for each pretrained CTC model.",
-            recognisers.landscape_runs,
-            needs=(*_CORPUS, "ctc_model_files"),
-            settings={"material": material, **settings.only("variants", "seeds", "ctc_models")},
-            group=_GROUP,
-            kind="pytorch",
-            columns={
-                "revision": "The key of the training run, or the pretrained model's revision.",
-                "steps": "The number of batches trained on.",
-                "curve": "The learning curve; see landscape_curves.",
-                "utterances": "The utterances that it is scored on.",
-                "hypotheses": "What it wrote for each.",
-            },
-        ),
-        Step(
-            "landscape_predictions",
-            "One row for each run and scored utterance: what it wrote, and its errors.",
-            recognisers.landscape_predictions,
-            needs=("landscape_runs", "transcribed_utterances"),
-            settings=settings.only("corpus"),
-            group=_GROUP,
-            columns={"reference": "The transcript.", "word_errors": "The fewest edits of words."},
-        ),
-        Step(
-            "wer_intervals",
-            "One row for each variant: half the 95% interval of its word error rate.",
-            intervals.wer_intervals,
-            needs=("landscape_predictions",),
-            group=_GROUP,
-        ),
-        Step(
-            "landscape_points",
-            "One row for each run, checkpoint, plane and point of the grid: the loss there.",
-            surfaces.landscape_points,
-            needs=("landscape_runs", *_CORPUS),
-            settings={"subjects": subjects, **settings.only("points", "span", "planes")},
-            group=_GROUP,
-            kind="pytorch",
-            columns={"loss": "In nats for each symbol; NULL where it is not finite."},
-        ),
-        Step(
-            "landscape_checkpoints",
-            "One row for each run and drawn checkpoint: its own loss and top Hessian eigenvalue.",
-            surfaces.landscape_checkpoints,
-            needs=("landscape_runs", *_CORPUS),
-            settings={"subjects": subjects, **settings.only("hessian")},
-            group=_GROUP,
-            kind="pytorch",
-        ),
-    ]
+@table(
+    kind="pytorch",
+    deps=["ctc_model_files"],
+    revision="The name of the training run, or the pretrained model's revision.",
+    steps="The number of batches trained on.",
+    curve="The learning curve; see landscape_curves.",
+    utterances="The utterances that it is scored on.",
+    hypotheses="What it wrote for each.",
+)
+def landscape_runs(
+    transcribed_utterances: pl.DataFrame,
+    utterance_features: pl.DataFrame,
+    cache: Cache,
+    *,
+    landscapes: dict[str, Any],
+    seed: int,
+) -> Table:
+    """One row for each variant and seed, trained here, and for each pretrained CTC model."""
+    given = Material(
+        cache.root,
+        transcribed_utterances,
+        utterance_features,
+        LandscapeSettings(**landscapes),
+        seed,
+    )
+    return recognisers(cache, given)
+
+
+@table(reference="The transcript.", word_errors="The fewest edits of words.")
+def landscape_predictions(
+    landscape_runs: pl.DataFrame, transcribed_utterances: pl.DataFrame, *, corpus: str
+) -> Table:
+    """One row for each run and scored utterance: what it wrote, and its errors."""
+    return predictions(landscape_runs, transcribed_utterances, corpus)
+
+
+@table()
+def wer_intervals(landscape_predictions: pl.DataFrame) -> Table:
+    """One row for each variant: half the 95% interval of its word error rate."""
+    return wer_margins(landscape_predictions)
+
+
+@table(kind="pytorch", loss="In nats for each symbol; NULL where it is not finite.")
+def landscape_points(
+    landscape_runs: pl.DataFrame,
+    transcribed_utterances: pl.DataFrame,
+    utterance_features: pl.DataFrame,
+    cache: Cache,
+    *,
+    landscapes: dict[str, Any],
+    seed: int,
+) -> Table:
+    """One row for each run, checkpoint, plane and point of the grid: the loss there."""
+    own = LandscapeSettings(**landscapes)
+    given = Material(cache.root, transcribed_utterances, utterance_features, own, seed)
+    subjects = dict(surfaces.subjects_of(cache, given, landscape_runs))
+    return surfaces.losses_on_planes(cache, subjects, seed, own.points, own.span, own.planes)
+
+
+@table(kind="pytorch")
+def landscape_checkpoints(
+    landscape_runs: pl.DataFrame,
+    transcribed_utterances: pl.DataFrame,
+    utterance_features: pl.DataFrame,
+    cache: Cache,
+    *,
+    landscapes: dict[str, Any],
+    seed: int,
+) -> Table:
+    """One row for each run and drawn checkpoint: its own loss and top Hessian eigenvalue."""
+    own = LandscapeSettings(**landscapes)
+    given = Material(cache.root, transcribed_utterances, utterance_features, own, seed)
+    subjects = dict(surfaces.subjects_of(cache, given, landscape_runs))
+    return surfaces.losses_at_checkpoints(cache, subjects, seed if own.hessian else None)

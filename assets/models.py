@@ -1,44 +1,43 @@
-"""The encoders that all studies share."""
+"""The encoders that analyses share. Each analysis requests the tables of audio that they hear."""
 
-from collections.abc import Collection
+from pathlib import Path
 
-from phonoscope.encoders import catalogue
-from phonoscope.encoders.checkpoints import weights_drawn_by
-from phonoscope.encoders.precision import precision_deviation
-from phonoscope.pipeline.step import Source, Step
-from phonoscope.study.settings import Settings
+import polars as pl
 
-SOURCES = [Source("model_files", "The files of models given as folders.", catalogue.model_files)]
+from phonoscope.engine.cache import Cache
+from phonoscope.engine.tables import Table, Tables
+from phonoscope.speech.encoders.catalogue import FLOAT32, describe_models
+from phonoscope.speech.encoders.checkpoints import local_files
+from phonoscope.speech.encoders.precision import deviations_from_float32
+from phonoscope.study.folder import Study
+
+from .analysis import Analysis
+
+MODELS = Analysis("models")
 
 
-def steps(settings: Settings, tables: Collection[str]) -> list[Step]:
-    heard = [name for name in ("selected_takes", "utterance_windows") if name in tables]
-    deviation = Step(
-        "precision_deviation",
-        "One row for each model and layer: how far bfloat16 is from float32 on sampled audio.",
-        precision_deviation,
-        needs=("models", *heard),
-        settings={"tables": heard},
-        group="checks",
-        kind="pytorch",
-        columns={
-            "mean_deviation": "The mean over frames of 1 - cosine between the two.",
-            "max_deviation": "Its maximum.",
-        },
-    )
-    return [
-        *([] if settings.compute.precision == catalogue.FLOAT32 else [deviation]),
-        Step(
-            "models",
-            "One row for each model: its revision, frame rate and layers.",
-            catalogue.models,
-            needs=("model_files",),
-            settings={
-                "names": settings.models,
-                "seed": settings.seed,
-                "precision": settings.compute.precision,
-                "drawn_by": weights_drawn_by(),
-            },
-            group="inputs",
-        ),
-    ]
+@MODELS.source
+def model_files(study: Study, *, models: list[str]) -> list[Path]:
+    """The files of models given as folders."""
+    return [path for name in models for path in local_files(study.root, name)]
+
+
+@MODELS.table("inputs", deps=["model_files"])
+def models(cache: Cache, *, models: list[str], seed: int, precision: str) -> Table:
+    """One row for each model: its revision, frame rate and layers."""
+    return describe_models(cache, models, seed, precision)
+
+
+@MODELS.table(
+    "checks",
+    "pytorch",
+    deps=lambda settings: settings["requests"],
+    when=lambda settings: settings["precision"] != FLOAT32,
+    mean_deviation="The mean over frames of 1 - cosine between the two.",
+    max_deviation="Its maximum.",
+)
+def precision_deviation(
+    models: pl.DataFrame, tables: Tables, cache: Cache, *, requests: list[str]
+) -> Table:
+    """One row for each model and layer: how far bfloat16 is from float32 on sampled audio."""
+    return deviations_from_float32(cache, models, [tables[name] for name in requests])

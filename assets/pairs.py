@@ -1,167 +1,305 @@
-"""The minimal-pair study."""
+"""The minimal-pair analysis."""
+
+from pathlib import Path
 
 import polars as pl
 
-from phonoscope.lexicon.words import words
-from phonoscope.pairs import encoding, invariance, tables
-from phonoscope.pairs.comparison import MEASURES
-from phonoscope.pairs.minimal_pairs import minimal_pairs
-from phonoscope.pipeline.job import Job
-from phonoscope.pipeline.step import Source, Step
-from phonoscope.recordings import tables as takes
-from phonoscope.study.input_files import lexicon_files, prompt_files
-from phonoscope.study.settings import PairSettings
+from phonoscope.analyses.pairs import abx, cka, correlations, curves, input_files, search
+from phonoscope.analyses.pairs.activations import encode_takes, further_takes
+from phonoscope.analyses.pairs.comparison import MEASURES, Method
+from phonoscope.analyses.pairs.figures import plots_of
+from phonoscope.analyses.pairs.invariance import deviations, sample_of
+from phonoscope.analyses.pairs.metrics import METRICS
+from phonoscope.analyses.pairs.recordings import inventory
+from phonoscope.analyses.pairs.references import compare_references
+from phonoscope.analyses.pairs.section import SUMMARY, section_of
+from phonoscope.analyses.pairs.settings import PairSettings
+from phonoscope.engine.cache import Cache
+from phonoscope.engine.log import Log
+from phonoscope.engine.tables import Table
+from phonoscope.report.outputs import Outputs
+from phonoscope.speech.lexicon.features import features_of_units
+from phonoscope.speech.lexicon.words import units_of_words
+from phonoscope.study.folder import Study
 
-SOURCES = [
-    Source(
-        "audio_files",
-        "recordings/, carriers/, and recordings.csv with its files.",
-        takes.input_files,
+from .analysis import Analysis
+from .models import MODELS
+
+ANALYSIS = Analysis(
+    "pairs",
+    PairSettings,
+    plots=plots_of,
+    figures_table="pair_figures",
+    section=section_of,
+    summary=SUMMARY,
+    left_out={"rejected_recordings": ("Files", "path"), "words": ("Words", "word")},
+    uses={MODELS: lambda settings: ["selected_takes"]},
+    is_wanted=input_files.has_recordings,
+    file_kinds=input_files.file_kinds,
+    columns={name: metric.comment for name, metric in METRICS.items()},
+)
+source, table = ANALYSIS.source, ANALYSIS.table
+_ARROW_FILE = "The Arrow file of its activations, relative to the study."
+
+
+@source
+def audio_files(study: Study) -> list[Path]:
+    """recordings/, carriers/, and recordings.csv with its files."""
+    return inventory.input_files(study)
+
+
+@source
+def reading_files(study: Study) -> list[Path]:
+    """readings/ with its TextGrids, and prompts/."""
+    return [*study.files_in("readings"), *input_files.prompt_files(study)]
+
+
+@source
+def lexicon_files(study: Study) -> list[Path]:
+    """lexicon.csv or a pronouncing dictionary."""
+    return input_files.lexicon_files(study)
+
+
+@table(
+    "inputs",
+    deps=["reading_files", "audio_files"],
+    cut_by="'splitter', or 'textgrid' for the user's own cuts.",
+    filler="Whether the word only ends a group, and is no take.",
+    take="Its number by the prompts; a file with that number takes precedence.",
+)
+def reading_cuts(study: Study, cache: Cache, outputs: Outputs, *, word_tier: str | None) -> Table:
+    """One row for each word cut from a reading, and one for each reading that is left out."""
+    from phonoscope.analyses.pairs.readings import cuts  # with SciPy, which an idle run spares
+
+    return cuts.reading_cuts(study, cache, outputs, word_tier)
+
+
+@table("inputs", deps=["audio_files"], word="The word, or the carrier's name.")
+def audio_inventory(
+    reading_cuts: pl.DataFrame,
+    study: Study,
+    cache: Cache,
+    *,
+    case_sensitive: bool,
+    exclude: list[str],
+    trim: bool,
+    word_tier: str | None,
+) -> Table:
+    """One row for each take or carrier found, usable or not."""
+    return inventory.audio_inventory(
+        study, cache, reading_cuts, case_sensitive, exclude, trim, word_tier
+    )
+
+
+@table("inputs")
+def recordings(audio_inventory: pl.DataFrame) -> Table:
+    """One row for each usable take, with its quality."""
+    return inventory.recordings(audio_inventory)
+
+
+@table("inputs")
+def carriers(audio_inventory: pl.DataFrame) -> Table:
+    """One row for each speaker and carrier phrase."""
+    return inventory.carriers(audio_inventory)
+
+
+@table("inputs")
+def rejected_recordings(audio_inventory: pl.DataFrame) -> Table:
+    """One row for each file that is left out, in whole or in part."""
+    return inventory.rejected_recordings(audio_inventory)
+
+
+@table()
+def selected_takes(recordings: pl.DataFrame, *, pin: list[str]) -> Table:
+    """One row for each speaker and word: the take closest to the mean duration."""
+    return inventory.selected_takes(recordings, pin)
+
+
+@table()
+def words(
+    recordings: pl.DataFrame,
+    lexicon_files: list[Path],
+    log: Log,
+    *,
+    case_sensitive: bool,
+    vowels: list[str] | None,
+    tones: bool,
+) -> Table:
+    """One row for each recorded word: its letters, or its phones where there is a lexicon."""
+    return units_of_words(recordings, lexicon_files, log, case_sensitive, vowels, tones)
+
+
+@table()
+def minimal_pairs(words: pl.DataFrame) -> Table:
+    """One row for each pair of words that differ in one unit, or only in tone or stress."""
+    return search.minimal_pairs(words)
+
+
+@table(kind="pytorch", path=_ARROW_FILE)
+def activations(
+    models: pl.DataFrame,
+    selected_takes: pl.DataFrame,
+    carriers: pl.DataFrame,
+    cache: Cache,
+    *,
+    keep_carrier_ratio: bool,
+) -> Table:
+    """One row for each model, carrier and selected take: where its layers are stored."""
+    return encode_takes(cache, models, selected_takes, carriers, keep_carrier_ratio)
+
+
+@table("checks", path=_ARROW_FILE)
+def invariance_sample(
+    activations: pl.DataFrame, selected_takes: pl.DataFrame, carriers: pl.DataFrame
+) -> Table:
+    """One row for each stored take that the invariance check runs again."""
+    return sample_of(activations, selected_takes, carriers)
+
+
+@table("checks", "pytorch")
+def invariance(
+    models: pl.DataFrame,
+    invariance_sample: pl.DataFrame,
+    cache: Cache,
+    *,
+    keep_carrier_ratio: bool,
+    alignment_layer: int,
+    step_pattern: str,
+) -> Table:
+    """One row for each sampled take, condition and layer: how far it is from itself."""
+    method = Method(alignment_layer, step_pattern)
+    return deviations(cache, models, invariance_sample, keep_carrier_ratio, method)
+
+
+@table()
+def alignments(
+    models: pl.DataFrame,
+    minimal_pairs: pl.DataFrame,
+    activations: pl.DataFrame,
+    cache: Cache,
+    *,
+    alignment_layer: int,
+    step_pattern: str,
+) -> Table:
+    """One row for each series and pair: the DTW path and its cost."""
+    method = Method(alignment_layer, step_pattern)
+    return curves.align_pairs(cache, models, minimal_pairs, activations, method)
+
+
+@table()
+def similarity_curves(
+    alignments: pl.DataFrame,
+    activations: pl.DataFrame,
+    cache: Cache,
+    *,
+    alignment_layer: int,
+    step_pattern: str,
+    extra_measures: list[str],
+) -> Table:
+    """One row for each series, measure, pair and layer: the similarity along the path."""
+    method, measures = Method(alignment_layer, step_pattern), _measures(extra_measures)
+    return curves.similarity_curves(cache, alignments, activations, method, measures)
+
+
+@table()
+def pair_layer_metrics(
+    similarity_curves: pl.LazyFrame,
+    alignments: pl.DataFrame,
+    minimal_pairs: pl.DataFrame,
+    models: pl.DataFrame,
+    cache: Cache,
+) -> Table:
+    """One row for each series, measure, pair and layer: the metrics of its curve."""
+    return curves.metrics_of_curves(cache, similarity_curves, alignments, minimal_pairs, models)
+
+
+@table("analyses", speaker="The speaker, or NULL for the mean over speakers.")
+def resampled_correlations(
+    pair_layer_metrics: pl.LazyFrame,
+    stg_pair_predictors: pl.DataFrame,
+    models: pl.DataFrame,
+    *,
+    resamples: int,
+    seed: int,
+) -> Table:
+    """One row for each correlation and each difference of two: its interval and its test."""
+    return correlations.resampled_correlations(
+        pair_layer_metrics, stg_pair_predictors, models, resamples, seed
+    )
+
+
+@table("analyses")
+def unit_features(words: pl.DataFrame) -> Table:
+    """One row for each letter or phone in the words: its phonetic features."""
+    return features_of_units(words)
+
+
+@table(
+    "analyses",
+    "pytorch",
+    when=lambda settings: (
+        "same_word" in settings["references"] or "abx" in settings["cross_checks"]
     ),
-    Source(
-        "reading_files",
-        "readings/ with its TextGrids, and prompts/.",
-        lambda study: [*study.files_in("readings"), *prompt_files(study)],
-    ),
-    Source("lexicon_files", "lexicon.csv or a pronouncing dictionary.", lexicon_files),
-]
-ARROW_PATH = {"path": "The Arrow file of its activations, relative to the study."}
+    path=_ARROW_FILE,
+)
+def further_activations(
+    models: pl.DataFrame,
+    recordings: pl.DataFrame,
+    selected_takes: pl.DataFrame,
+    carriers: pl.DataFrame,
+    cache: Cache,
+    *,
+    keep_carrier_ratio: bool,
+) -> Table:
+    """One row for each model, carrier and take that was not selected."""
+    takes = further_takes(recordings, selected_takes)
+    return encode_takes(cache, models, takes, carriers, keep_carrier_ratio)
 
 
-def steps(settings: PairSettings) -> list[Step]:
-    return [*_recording_steps(settings), *_comparison_steps(settings)]
+@table("analyses", when=lambda settings: settings["references"])
+def reference_metrics(
+    models: pl.DataFrame,
+    words: pl.DataFrame,
+    activations: pl.DataFrame,
+    further_activations: pl.DataFrame | None,
+    cache: Cache,
+    *,
+    references: list[str],
+    max_differences: int,
+    seed: int,
+    alignment_layer: int,
+    step_pattern: str,
+    extra_measures: list[str],
+) -> Table:
+    """One row for each reference comparison, measure and layer: the metrics of its curve."""
+    frames = models, words, activations, further_activations
+    method, measures = Method(alignment_layer, step_pattern), _measures(extra_measures)
+    kinds = sorted(set(references))
+    return compare_references(cache, *frames, kinds, max_differences, seed, method, measures)
 
 
-def comparison_settings(settings: PairSettings) -> dict[str, object]:
-    return {
-        "method": settings.only("alignment_layer", "step_pattern"),
-        "measures": [*MEASURES, *sorted(set(settings.extra_measures))],
-    }
+@table(
+    "analyses",
+    when=lambda settings: "abx" in settings["cross_checks"],
+    word_a="The word of A and X.",
+    word_b="The word of B.",
+    error="The share of triples in which X is nearer to B; a tie counts half.",
+)
+def abx_cells(
+    minimal_pairs: pl.DataFrame,
+    activations: pl.DataFrame,
+    further_activations: pl.DataFrame,
+    cache: Cache,
+) -> Table:
+    """One row for each series, speaker of X, ordered pair and layer: its ABX error."""
+    return abx.abx_cells(cache, minimal_pairs, pl.concat([activations, further_activations]))
 
 
-def _reading_cuts(job: Job, word_tier: str | None) -> pl.DataFrame:
-    from phonoscope.readings.splitting import reading_cuts  # with SciPy, which an idle run spares
-
-    return reading_cuts(job, word_tier)
-
-
-def _recording_steps(settings: PairSettings) -> list[Step]:
-    return [
-        Step(
-            "reading_cuts",
-            "One row for each word cut from a reading, and one for each reading that is left out.",
-            _reading_cuts,
-            needs=("reading_files", "audio_files"),
-            settings=settings.only("word_tier"),
-            group="inputs",
-            columns={
-                "cut_by": "'splitter', or 'textgrid' for the user's own cuts.",
-                "filler": "Whether the word only ends a group, and is no take.",
-                "take": "Its number by the prompts; a file with that number takes precedence.",
-            },
-        ),
-        Step(
-            "audio_inventory",
-            "One row for each take or carrier found, usable or not.",
-            takes.audio_inventory,
-            needs=("audio_files", "reading_cuts"),
-            settings=settings.only("case_sensitive", "exclude", "trim", "word_tier"),
-            group="inputs",
-            columns={"word": "The word, or the carrier's name."},
-        ),
-        Step(
-            "recordings",
-            "One row for each usable take, with its quality.",
-            takes.recordings,
-            needs=("audio_inventory",),
-            group="inputs",
-        ),
-        Step(
-            "carriers",
-            "One row for each speaker and carrier phrase.",
-            takes.carriers,
-            needs=("audio_inventory",),
-            group="inputs",
-        ),
-        Step(
-            "rejected_recordings",
-            "One row for each file that is left out, in whole or in part.",
-            takes.rejected_recordings,
-            needs=("audio_inventory",),
-            group="inputs",
-        ),
-        Step(
-            "selected_takes",
-            "One row for each speaker and word: the take closest to the mean duration.",
-            takes.selected_takes,
-            needs=("recordings",),
-            settings={"pin": settings.pin},
-        ),
-        Step(
-            "words",
-            "One row for each recorded word: its letters, or its phones where there is a lexicon.",
-            words,
-            needs=("recordings", "lexicon_files"),
-            settings=settings.only("case_sensitive", "vowels", "tones"),
-        ),
-        Step(
-            "minimal_pairs",
-            "One row for each pair of words that differ in one unit, or only in tone or stress.",
-            minimal_pairs,
-            needs=("words",),
-        ),
-    ]
+@table("analyses", when=lambda settings: "cka" in settings["cross_checks"])
+def layer_cka(models: pl.DataFrame, activations: pl.DataFrame, cache: Cache, *, seed: int) -> Table:
+    """One row for each speaker, carrier and two layers of any models: their linear CKA."""
+    return cka.layer_cka(cache, models, activations, seed)
 
 
-def _comparison_steps(settings: PairSettings) -> list[Step]:
-    level = {"keep_carrier_ratio": settings.keep_carrier_ratio}
-    comparison = comparison_settings(settings)
-    method = {"method": comparison["method"]}
-    return [
-        Step(
-            "activations",
-            "One row for each model, carrier and selected take: where its layers are stored.",
-            encoding.activations,
-            needs=("models", "selected_takes", "carriers"),
-            settings=level,
-            kind="pytorch",
-            columns=ARROW_PATH,
-        ),
-        Step(
-            "invariance_sample",
-            "One row for each stored take that the invariance check runs again.",
-            invariance.invariance_sample,
-            needs=("activations", "selected_takes", "carriers"),
-            group="checks",
-            columns=ARROW_PATH,
-        ),
-        Step(
-            "invariance",
-            "One row for each sampled take, condition and layer: how far it is from itself.",
-            invariance.invariance,
-            needs=("models", "invariance_sample"),
-            settings=level | method,
-            group="checks",
-            kind="pytorch",
-        ),
-        Step(
-            "alignments",
-            "One row for each series and pair: the DTW path and its cost.",
-            tables.alignments,
-            needs=("models", "minimal_pairs", "activations"),
-            settings=method,
-        ),
-        Step(
-            "similarity_curves",
-            "One row for each series, measure, pair and layer: the similarity along the path.",
-            tables.similarity_curves,
-            needs=("alignments", "activations"),
-            settings=comparison,
-        ),
-        Step(
-            "pair_layer_metrics",
-            "One row for each series, measure, pair and layer: the metrics of its curve.",
-            tables.pair_layer_metrics,
-            needs=("similarity_curves", "alignments", "minimal_pairs", "models"),
-        ),
-    ]
+def _measures(extra: list[str]) -> list[str]:
+    return [*MEASURES, *sorted(set(extra))]

@@ -1,109 +1,106 @@
 """All the assets of a study, in order."""
 
+import tomllib
+from collections import defaultdict
+from dataclasses import dataclass
 from graphlib import TopologicalSorter
+from importlib.resources import files
+from typing import Any
 
-from phonoscope.pipeline.step import Pipeline, Source, Step
-from phonoscope.quality.checker import check_results
-from phonoscope.recordings.file_names import audio_files
-from phonoscope.recordings.listing import LISTING
+from phonoscope.engine.build import Build
+from phonoscope.engine.step import Source, Step
+from phonoscope.engine.workers import Workers
 from phonoscope.study.folder import Study
-from phonoscope.study.unread_files import unread_files
-from phonoscope.warehouse.assembling import warehouse
-from phonoscope.warehouse.provenance import library_versions, provenance
+from phonoscope.study.settings import Settings, read_settings
+from phonoscope.study.unread_files import common_kinds, unread_files
+from phonoscope.warehouse.suites import Suite
 
-from . import (
-    discovery,
-    landscapes,
-    models,
-    orthography,
-    outputs,
-    pair_analyses,
-    pairs,
-    probing,
-    training,
-)
+from . import discovery, publication
+from .analysis import Analysis
+from .registry import ANALYSES
 
 
-def has_pair_study(study: Study) -> bool:
-    """Also when nothing else is configured, so that an empty study asks for recordings."""
-    if not (study.settings.probing or study.settings.orthography or study.settings.landscapes):
-        return True
-    audio = audio_files(study, "recordings") or audio_files(study, "readings")
-    return bool(audio) or study.table_file(LISTING) is not None
+@dataclass(frozen=True)
+class Pipeline:
+    study: Study
+    settings: Settings
+    analyses: list[Analysis]  # those that run, and then the shared ones that they use
+    sources: dict[str, Source]
+    steps: dict[str, Step]  # each after those it needs
+    suites: list[Suite]
+
+    def build(self) -> Build:
+        compute = self.settings.compute
+        workers = Workers(compute.device, compute.scheduler, self.study.store)
+        return Build(self.study, self.sources, self.steps, workers)
+
+
+def settings_of(study: Study) -> Settings:
+    """An analysis that runs without being asked for has its default settings."""
+    sections = {
+        each.name: (each.settings, each.settings() if each.is_wanted else None)
+        for each in ANALYSES
+        if each.settings
+    }
+    return read_settings(study, sections)
+
+
+def template_sections() -> list[str]:
+    return [each.own_text("template.toml") for each in ANALYSES]
+
+
+def analyses_of(study: Study, settings: Settings) -> list[Analysis]:
+    """With nothing else to do, those that need no settings run and ask for their files."""
+    wanted = [
+        each
+        for each in ANALYSES
+        if (each.is_wanted(study) if each.is_wanted else getattr(settings, each.name))
+    ]
+    return wanted or [each for each in ANALYSES if each.is_wanted]
 
 
 def pipeline_of(study: Study) -> Pipeline:
-    unread = unread_files(study, has_pair_study(study))
-    settings = study.settings
-    sources: list[Source] = []
-    tables: list[Step] = []
-    if has_pair_study(study):
-        sources += pairs.SOURCES
-        tables += [
-            *pairs.steps(settings.pairs),
-            *pair_analyses.steps(settings.pairs, settings.seed),
-        ]
-    if settings.probing:
-        sources += probing.sources(settings.probing)
-        tables += probing.steps(settings.probing, settings.seed)
-    if uses_models := bool(tables):
-        sources += models.SOURCES
-        tables += models.steps(settings, [step.name for step in tables])
-    if settings.orthography or settings.landscapes:
-        sources += training.sources(settings)
-        tables += training.steps(settings)
-    if settings.orthography:
-        tables += orthography.steps(settings.orthography, settings.seed)
-    if settings.landscapes:
-        sources += landscapes.sources(settings.landscapes)
-        tables += landscapes.steps(settings.landscapes, settings.seed)
-    tables.append(_provenance(study, uses_models, unread))
-    reserved = ["check_results", "warehouse", *outputs.NAMES, *(each.name for each in sources)]
-    tables += discovery.sql_steps(study, [step.name for step in tables], reserved)
-    suites = tuple(discovery.suites(study, [step.name for step in tables]))
-    tables.append(
-        Step(
-            "check_results",
-            "One row for each expectation of each suite: whether it held, and on which rows not.",
-            check_results,
-            needs=tuple(sorted({suite.table for suite in suites})),
-            settings={"suites": [vars(suite) for suite in suites]},
-            group="checks",
-            kind="greatexpectations",
-        )
+    """From the settings, models and suites as they are on disk now."""
+    settings = settings_of(study)
+    running = analyses_of(study, settings)
+    kinds = (kind for each in ANALYSES for kind in each.file_kinds(study, each in running))
+    unread = unread_files(study, [*common_kinds(study), *kinds])
+    dumped = settings.model_dump(
+        exclude={"sensor": True, "schedule": True, "compute": {"scheduler"}}
     )
-    publication = Step(
-        "warehouse",
-        "warehouse.duckdb: every table, published only if all blocking checks pass.",
-        warehouse,
-        needs=tuple(step.name for step in tables),
-        group="outputs",
-        kind="duckdb",
-        is_table=False,
-    )
-    named = {step.name: step for step in (*tables, publication, *outputs.steps(settings, tables))}
+    values = _values(running, settings, dumped)
+
+    glossary = tomllib.loads((files("phonoscope.warehouse") / "columns.toml").read_text("utf-8"))
+    for each in reversed(ANALYSES):
+        glossary |= each.glossary
+    glossaries = {each.name: glossary | each.glossary for each in values} | {"": glossary}
+    sources = {s.name: s for each, own in values.items() for s in each.sources(study, own)}
+    tables = [s for each, own in values.items() for s in each.steps(own, glossaries[each.name])]
+    tables.append(publication.provenance_step(tables, dumped, unread))
+
+    off = {name for each in values for name in each.table_names} - {step.name for step in tables}
+    reserved = [*publication.NAMES, *map(publication.figures_table, ANALYSES), *sources]
+    tables += discovery.sql_steps(study, glossaries, [s.name for s in tables], off, reserved)
+    suites = list(discovery.suites(study, [e.name for e in values], [s.name for s in tables], off))
+    final = publication.final_steps(running, list(sources), tables, suites, glossary)
+    named = {step.name: step for step in (*tables, *final)}
+    for step in named.values():
+        if unknown := set(step.needs) - named.keys() - sources.keys():
+            raise LookupError(f"{step.name} needs {unknown}, which no asset makes")
     order = TopologicalSorter({name: step.needs for name, step in named.items()}).static_order()
     steps = {name: named[name] for name in order if name in named}
-    return Pipeline({source.name: source for source in sources}, steps, suites)
+    return Pipeline(study, settings, list(values), sources, steps, suites)
 
 
-def _provenance(study: Study, uses_models: bool, unread: list[str]) -> Step:
-    return Step(
-        "provenance",
-        "One row for each fact about how this warehouse was made.",
-        provenance,
-        needs=("models",) if uses_models else (),
-        settings={
-            "settings": study.settings.model_dump(
-                exclude={"sensor": True, "schedule": True, "compute": {"scheduler"}}
-            ),
-            "libraries": library_versions(),
-            "unread": unread,
-        },
-        group="inputs",
-        columns={
-            "kind": "'format', 'settings', 'library' or 'model'.",
-            "name": "What the fact is about.",
-            "value": "A version, a revision, or the settings as JSON.",
-        },
-    )
+def _values(
+    running: list[Analysis], settings: Settings, dumped: dict[str, Any]
+) -> dict[Analysis, dict[str, Any]]:
+    """The settings that each analysis's assets can ask for by name."""
+    common = dumped | dumped["compute"]
+    requests: dict[Analysis, list[Any]] = defaultdict(list)
+    for each in running:
+        for shared, ask in each.uses.items():
+            requests[shared] += ask(getattr(settings, each.name))
+    return {each: common | dumped[each.name] for each in running} | {
+        shared: common | {"requests": asked} for shared, asked in requests.items()
+    }

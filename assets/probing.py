@@ -1,99 +1,115 @@
-"""The phone-probing study."""
+"""Phone probing."""
 
-from phonoscope.corpora.corpus import corpus_files
-from phonoscope.pipeline.step import Source, Step
-from phonoscope.probing import embeddings, phones, segments, summaries, training, utterances
-from phonoscope.study.settings import ProbingSettings
+from pathlib import Path
 
-_GROUP = "probing"
+import polars as pl
+
+from phonoscope.analyses.probing.embeddings import embed
+from phonoscope.analyses.probing.figures import plots_of
+from phonoscope.analyses.probing.phones import classes_of
+from phonoscope.analyses.probing.probes import train_probes
+from phonoscope.analyses.probing.section import SUMMARY, section_of
+from phonoscope.analyses.probing.segments import segments_of
+from phonoscope.analyses.probing.settings import ProbingSettings
+from phonoscope.analyses.probing.summaries import intervals, linkages
+from phonoscope.analyses.probing.utterances import read_windows, split_utterances
+from phonoscope.engine.cache import Cache
+from phonoscope.engine.log import Log
+from phonoscope.engine.tables import Table
+from phonoscope.speech.corpora.corpus import corpus_files
+from phonoscope.study.folder import Study
+
+from .analysis import Analysis
+from .models import MODELS
+
+ANALYSIS = Analysis(
+    "probing",
+    ProbingSettings,
+    plots=plots_of,
+    section=section_of,
+    summary=SUMMARY,
+    left_out={"rejected_utterances": ("Utterances", "path")},
+    uses={MODELS: lambda settings: ["utterance_windows"]},
+)
+source, table = ANALYSIS.source, ANALYSIS.table
 
 
-def sources(settings: ProbingSettings) -> list[Source]:
-    return [
-        Source(
-            "probing_corpus",
-            "The corpus's audio and labels.",
-            lambda study: corpus_files(study, settings.corpus),
-        ),
-        Source("phone_mapping", "The table of manners and places, if any.", phones.mapping_files),
-    ]
+@source
+def probing_corpus(study: Study, *, corpus: str) -> list[Path]:
+    """The corpus's audio and labels."""
+    return corpus_files(study.root, corpus)
 
 
-def steps(settings: ProbingSettings, seed: int) -> list[Step]:
-    return [
-        Step(
-            "utterance_windows",
-            "One row for each stretch of an utterance that the model hears, and each file left "
-            "out.",
-            utterances.utterance_windows,
-            needs=("probing_corpus",),
-            settings=settings.only("corpus", "tier", "include_sa"),
-            group=_GROUP,
-        ),
-        Step(
-            "utterances",
-            "One row for each usable utterance: its speaker and its side of the split.",
-            utterances.utterances,
-            needs=("utterance_windows",),
-            settings={**settings.only("corpus", "test_share"), "seed": seed},
-            group=_GROUP,
-        ),
-        Step(
-            "phone_segments",
-            "One row for each phone that is spoken.",
-            segments.phone_segments,
-            needs=("utterance_windows", "utterances"),
-            settings={**settings.only("fold", "silences"), "seed": seed},
-            group=_GROUP,
-        ),
-        Step(
-            "phone_classes",
-            "One row for each phone: its manner, its place, and how often it occurs.",
-            phones.phone_classes,
-            needs=("phone_segments", "phone_mapping"),
-            settings=settings.only("mapping"),
-            group=_GROUP,
-            columns={
-                "manner": "Its manner, or 'vowel'.",
-                "place": "Its place, or a vowel's backness.",
-            },
-        ),
-        Step(
-            "phone_embeddings",
-            "One row for each model and window: where its phone-averaged vectors are stored.",
-            embeddings.phone_embeddings,
-            needs=("models", "utterance_windows"),
-            group=_GROUP,
-            kind="pytorch",
-        ),
-        Step(
-            "probes",
-            "One row for each model, probe, task and layer: its training and its answers.",
-            training.probes,
-            needs=("models", "phone_segments", "phone_embeddings"),
-            settings={
-                "kinds": sorted(set(settings.probes)),
-                **settings.only("balanced"),
-                "seed": seed,
-            },
-            group=_GROUP,
-            kind="pytorch",
-            columns={"predicted": "Its answer for each test segment, in order."},
-        ),
-        Step(
-            "probe_intervals",
-            "One row for each model, probe, layer and target: the intervals of its scores.",
-            summaries.probe_intervals,
-            needs=("stg_class_counts",),
-            settings={"seed": seed},
-            group=_GROUP,
-        ),
-        Step(
-            "probe_linkage",
-            "One row for each model, probe, layer and merge of Ward's clustering of confusions.",
-            summaries.probe_linkage,
-            needs=("probe_confusions", "phone_classes"),
-            settings=settings.only("clustered"),
-            group=_GROUP,
-        ),
-    ]
+@source
+def phone_mapping(study: Study, *, mapping: str | None) -> list[Path]:
+    """The table of manners and places, if any."""
+    return [study.root / mapping] if mapping else []
+
+
+@table(deps=["probing_corpus"])
+def utterance_windows(cache: Cache, *, corpus: str, tier: str | None, include_sa: bool) -> Table:
+    """One row for each stretch of an utterance that the model hears, and each file left out."""
+    return read_windows(cache, corpus, tier, include_sa)
+
+
+@table()
+def utterances(
+    utterance_windows: pl.DataFrame, log: Log, *, corpus: str, test_share: float, seed: int
+) -> Table:
+    """One row for each usable utterance: its speaker and its side of the split."""
+    return split_utterances(utterance_windows, log, corpus, test_share, seed)
+
+
+@table()
+def phone_segments(
+    utterance_windows: pl.DataFrame,
+    utterances: pl.DataFrame,
+    *,
+    fold: bool,
+    silences: bool,
+    seed: int,
+) -> Table:
+    """One row for each phone that is spoken."""
+    return segments_of(utterance_windows, utterances, fold, silences, seed)
+
+
+@table(manner="Its manner, or 'vowel'.", place="Its place, or a vowel's backness.")
+def phone_classes(phone_segments: pl.DataFrame, phone_mapping: list[Path], log: Log) -> Table:
+    """One row for each phone: its manner, its place, and how often it occurs."""
+    return classes_of(phone_segments, next(iter(phone_mapping), None), log)
+
+
+@table(kind="pytorch")
+def phone_embeddings(models: pl.DataFrame, utterance_windows: pl.DataFrame, cache: Cache) -> Table:
+    """One row for each model and window: where its phone-averaged vectors are stored."""
+    return embed(cache, models, utterance_windows)
+
+
+@table(kind="pytorch", predicted="Its answer for each test segment, in order.")
+def probes(
+    models: pl.DataFrame,
+    phone_segments: pl.DataFrame,
+    phone_embeddings: pl.DataFrame,
+    cache: Cache,
+    *,
+    probes: list[str],
+    balanced: bool,
+    seed: int,
+) -> Table:
+    """One row for each model, probe, task and layer: its training and its answers."""
+    kinds = sorted(probes)
+    return train_probes(cache, models, phone_segments, phone_embeddings, kinds, balanced, seed)
+
+
+@table()
+def probe_intervals(stg_class_counts: pl.DataFrame, *, seed: int) -> Table:
+    """One row for each model, probe, layer and target: the intervals of its scores."""
+    return intervals(stg_class_counts, seed)
+
+
+@table()
+def probe_linkage(
+    probe_confusions: pl.DataFrame, phone_classes: pl.DataFrame, log: Log, *, clustered: list[str]
+) -> Table:
+    """One row for each model, probe, layer and merge of Ward's clustering of confusions."""
+    return linkages(probe_confusions, phone_classes, log, clustered)

@@ -19,11 +19,11 @@ def probing(root: Path) -> None:
     from probing import one_at_a_time
     from sklearn.neural_network import MLPClassifier
 
-    from phonoscope.dagster_project.loading import fresh_build
-    from phonoscope.pipeline.receipt import table_path
+    from phonoscope.assets.pipeline import pipeline_of
+    from phonoscope.engine.receipt import table_path
     from phonoscope.study.folder import Study
 
-    build = fresh_build(Study(root))
+    build = pipeline_of(Study(root)).build()
     build.ensure("phone_segments")
     segments = pl.read_parquet(table_path(build.study, "phone_segments"))
     seen, random = (segments["split"] == "train").to_numpy(), np.random.default_rng(0)
@@ -39,16 +39,16 @@ def probing(root: Path) -> None:
 
 def _one_after_another(root: Path, *steps: str) -> None:
     """The same networks, in one process with torch's own threads."""
-    from phonoscope.compute.spreading import Workers
-    from phonoscope.dagster_project.loading import fresh_build
-    from phonoscope.landscapes import surfaces
+    from phonoscope.assets.pipeline import pipeline_of
+    from phonoscope.engine import workers
+    from phonoscope.engine.pool import Pool
+    from phonoscope.speech.training import runs
     from phonoscope.study.folder import Study
-    from phonoscope.training import runs
 
-    build, workers = fresh_build(Study(root)), Workers(ThreadPoolExecutor(1).submit, lambda: 1)
-    for module in (runs, surfaces):
-        module.processes = lambda _: nullcontext(workers)
-        module.on_device = lambda work, _: work("cpu")
+    build, pool = pipeline_of(Study(root)).build(), Pool(ThreadPoolExecutor(1).submit, lambda: 1)
+    workers.processes = lambda _: nullcontext(pool)
+    workers.on_device = lambda work, _: work("cpu")
+    runs._OPENING_STEPS = 0  # a plain script records nothing for later upgrades
     for step in steps:
         build.ensure(step)
 

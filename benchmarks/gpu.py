@@ -16,12 +16,13 @@ import numpy as np
 import torch
 import transformers
 
-from phonoscope.compute.devices import chosen_device
-from phonoscope.encoders.batching import encode_all, encoded
-from phonoscope.encoders.catalogue import load_encoder
-from phonoscope.encoders.checkpoints import find_checkpoint
-from phonoscope.encoders.encoder import Clip
-from phonoscope.study.folder import Study
+from phonoscope.engine.cache import Cache
+from phonoscope.engine.devices import chosen_device
+from phonoscope.engine.workers import Workers
+from phonoscope.speech.encoders.batches import encode_all, encoded
+from phonoscope.speech.encoders.catalogue import load_encoder
+from phonoscope.speech.encoders.checkpoints import find_checkpoint
+from phonoscope.speech.encoders.encoder import Clip
 
 CLIPS, CARRIER_FRAMES, CHECKED = 1_644, 55, 40
 
@@ -65,15 +66,15 @@ def main(root: Path) -> None:
     plain_s = best_of_three(lambda: [plain(clip).shape for clip in clips])
     error = deviation([plain(clip) for clip in sample])
     print(f"| plain script, {network.device} | {plain_s:.2f} s | | {error:.0e} |", flush=True)
-    study = Study(root)
-    revision = find_checkpoint(study, "base").revision
+    cache = Cache(root, workers=Workers("cuda"))
+    revision = find_checkpoint(root, "base").revision
     for precision in ("float32", "bfloat16"):
-        traits = asdict(load_encoder(study, "base", revision, precision).traits)
+        traits = asdict(load_encoder(root, "cuda", "base", revision, precision).traits)
         model = {"model": "base", "revision": revision, "precision": precision, **traits}
         seconds = best_of_three(
-            lambda model=model: list(encode_all(study, model, enumerate(clips), lambda n, _: n))
+            lambda model=model: list(encode_all(cache, model, enumerate(clips), lambda n, _: n))
         )
-        error = deviation([each.layers for each in encoded(study, model, sample)])
+        error = deviation([each.layers for each in encoded(cache, model, sample)])
         print(
             f"| {precision} | {seconds:.2f} s | {plain_s / seconds:.1f}× | {error:.0e} |",
             flush=True,

@@ -10,8 +10,8 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from phonoscope.pairs.minimal_pairs import find_pairs
-from phonoscope.statistics.resampling import correlate, draw_counts
+from phonoscope.analyses.pairs.search import find_pairs
+from phonoscope.resampling import correlate, draw_counts
 
 LAYERS = 13
 DESIGNS = {

@@ -95,8 +95,8 @@ def peak_flops() -> float:
     """In float32 on all cores, by the quicker of torch's two libraries, at its best moment."""
     import torch
 
-    from phonoscope.compute.spreading import threads
-    from phonoscope.encoders.linear import FastLinear
+    from phonoscope.engine.workers import threads
+    from phonoscope.speech.encoders.linear import FastLinear
 
     rows, weight, cores = torch.rand(1000, 768), torch.rand(3072, 768), torch.get_num_threads()
     times = []

@@ -18,10 +18,10 @@ import torch
 from sklearn.neural_network import MLPClassifier
 from transformers import AutoFeatureExtractor, AutoModel
 
-from phonoscope.compute.spreading import spread, threads
-from phonoscope.dagster_project.loading import fresh_build
-from phonoscope.pipeline.receipt import table_path
-from phonoscope.probing import classifier
+from phonoscope.analyses.probing import classifier
+from phonoscope.assets.pipeline import pipeline_of
+from phonoscope.engine.receipt import table_path
+from phonoscope.engine.workers import threads
 from phonoscope.study.folder import Study
 from phonoscope.study.settings import DEFAULT_MODEL
 
@@ -54,7 +54,7 @@ def one_at_a_time(root: Path, segments: pl.DataFrame) -> np.ndarray:
 
 def compare(corpus: Path, root: Path) -> None:
     (root / "phonoscope.toml").write_text(f"[probing]\ncorpus = '{corpus.resolve()}'")
-    build = fresh_build(Study(root))
+    build = pipeline_of(Study(root)).build()
     ours_s, _ = timed(lambda: build.ensure("phone_embeddings"))
     build.ensure("phone_segments")
     segments = pl.read_parquet(table_path(build.study, "phone_segments"))
@@ -77,7 +77,7 @@ def compare(corpus: Path, root: Path) -> None:
         return probe.score(vectors[layer, ~seen], labels[~seen])
 
     tasks = [(layer, partial(ours, layer)) for layer in range(LAYERS)]
-    ours_s, our_scores = timed(lambda: [s for _, s in sorted(spread(build.study, tasks, threads))])
+    ours_s, our_scores = timed(lambda: [s for _, s in sorted(build.workers.spread(tasks, threads))])
     theirs_s, their_scores = timed(lambda: [theirs(layer) for layer in range(LAYERS)])
     print(f"13 MLPs: {ours_s:.0f} s against {theirs_s:.0f} s, {theirs_s / ours_s:.2f}×")
     print("Phonoscope  ", *(f"{score:.3f}" for score in our_scores))

@@ -15,12 +15,12 @@ import numpy as np
 import soundfile
 from measuring import measure, report
 
-from phonoscope.dagster_project.running import run_study
-from phonoscope.encoders.encoder import Clip, Traits
-from phonoscope.encoders.spectral import SpectralEncoder
-from phonoscope.lexicon.alphabets import ARPABET
-from phonoscope.probing import classifier
-from phonoscope.storage.activation_store import Encoding
+from phonoscope.analyses.probing import classifier
+from phonoscope.dagster_project.runs import run_study
+from phonoscope.speech.encoders.arrow_files import Encoding
+from phonoscope.speech.encoders.encoder import Clip, Traits
+from phonoscope.speech.encoders.spectral import SpectralEncoder
+from phonoscope.speech.lexicon.alphabets import ARPABET
 from phonoscope.study.folder import Study
 
 SPEAKERS, UTTERANCES, PHONES, PHONE_SAMPLES = 630, 10, 35, 320

@@ -16,8 +16,8 @@ import soundfile
 import soxr
 from pages import RATE, Page, Samples, read_aloud, talker, without_margins
 
-from phonoscope.dagster_project.loading import fresh_build
-from phonoscope.pipeline.receipt import table_path
+from phonoscope.assets.pipeline import pipeline_of
+from phonoscope.engine.receipt import table_path
 from phonoscope.study.folder import Study
 
 PAGE_WORDS = 50
@@ -103,7 +103,7 @@ def split_pages(
         (root / "prompts" / f"{number}.csv").write_text("\n".join(["word", *words]))
         soundfile.write(root / "readings" / "talker" / f"{number}.wav", samples, condition.rate_hz)
         pages[f"readings/talker/{number}.wav"] = page, words
-    fresh_build(Study(root)).ensure("reading_cuts")
+    pipeline_of(Study(root)).build().ensure("reading_cuts")
     table = pl.read_parquet(table_path(Study(root), "reading_cuts")).filter(
         pl.col("reason").is_null()
     )

@@ -21,9 +21,9 @@ from measuring import PHONOSCOPE, Cost, measure, measure_ui, peak_flops
 from workloads import SIZES, WORKLOADS
 
 import phonoscope
+from phonoscope.analyses.pairs.search import find_pairs
 from phonoscope.dagster_project.history import open_history
-from phonoscope.lexicon.letters import letters
-from phonoscope.pairs.minimal_pairs import find_pairs
+from phonoscope.speech.lexicon.letters import letters
 from phonoscope.study.folder import Study
 
 HERE = Path(__file__).parent

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from phonoscope.demo.espeak import Synthesiser
+from phonoscope.analyses.pairs.demo.espeak import Synthesiser
 
 WORDS = {
     "es": "el la los ellos casa perro calle niño agua verde come mira quiere tiene bajo rojo "

@@ -13,11 +13,11 @@ import polars as pl
 import soundfile
 from pages import COLOURS, RATE, Samples, room_noise
 
-from phonoscope.dagster_project.loading import fresh_build
-from phonoscope.pipeline.receipt import table_path
+from phonoscope.assets.pipeline import pipeline_of
+from phonoscope.engine.receipt import table_path
 from phonoscope.study.folder import Study
 
-LAYERS = 7
+LAYERS, TARGET = 7, 0.07
 
 
 def in_a_room(word: Samples, random: np.random.Generator, colour: str) -> Samples:
@@ -36,7 +36,7 @@ def position_r(source: Path, colour: str | None, seed: int) -> pl.DataFrame:
             target, word = study.root / path.relative_to(source), soundfile.read(path)[0]
             target.parent.mkdir(parents=True, exist_ok=True)
             soundfile.write(target, in_a_room(word, random, colour) if colour else word, RATE)
-        fresh_build(study).ensure("layer_correlations")
+        pipeline_of(study).build().ensure("layer_correlations")
         takes = pl.read_parquet(table_path(study, "recordings"))
         print(f"{colour or 'tight'}: {dict(takes['trim'].value_counts().rows())}", file=sys.stderr)
         rows = pl.read_parquet(table_path(study, "layer_correlations"))
@@ -58,4 +58,6 @@ def main(source: Path, seed: int) -> float:
 
 
 if __name__ == "__main__":
-    print(f"largest: {main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 1):.3f}")
+    worst = main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 1)
+    print(f"The largest difference is {worst:.3f}, and the target {TARGET}.")
+    sys.exit(worst > TARGET)

@@ -5,15 +5,17 @@ import time
 
 import dagster as dg
 
+from phonoscope.assets.pipeline import pipeline_of
+from phonoscope.engine.build import Build
+from phonoscope.engine.lock import is_busy
 from phonoscope.errors import PhonoscopeError, UsageError
-from phonoscope.pipeline.lock import is_busy
-from phonoscope.storage.keys import key_of
 from phonoscope.study.folder import Study
-from phonoscope.warehouse.publishing import can_take_its_name
+from phonoscope.study.settings import ScheduleSettings
+from phonoscope.warehouse.connection import published_file
+from phonoscope.warehouse.publication import can_take_its_name
 
-from .history import input_versions
-from .loading import fresh_build
-from .watching import Watch
+from .history import INPUTS_TAG, input_versions, inputs_key, reason_not_to_repeat
+from .watch import Watch
 
 _TICK_S = 5
 
@@ -27,20 +29,20 @@ def sensor_of(study: Study, job_name: str) -> dg.SensorDefinition:
     )
     def changed_inputs(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         try:
-            build = fresh_build(Study.at(study.root))
+            pipeline = pipeline_of(Study.at(study.root))
+            build = pipeline.build()
+            inputs = inputs_key(build)
         except PhonoscopeError as error:
             return dg.SensorResult(skip_reason=str(error))
-        settings, now = build.study.settings.sensor, time.time()
+        settings, now = pipeline.settings.sensor, time.time()
         watch = Watch(**json.loads(context.cursor or "{}"))
-        versions = [step.version for step in build.pipeline.steps.values()]
-        changed = watch.see(key_of(build.fingerprints, versions), now)
-        if settings.enabled:
-            current = build.matches_inputs() and not can_take_its_name(study)
-            reason = watch.reason_to_wait(now, settings.settle_s, is_busy(study), current)
-        else:
-            reason = "[sensor] enabled is false in phonoscope.toml."
+        changed, current = watch.see(inputs, now), _is_current(build)
+        reason = None if settings.enabled else "[sensor] enabled is false in phonoscope.toml."
+        if not reason and not current:
+            reason = reason_not_to_repeat(context.instance, inputs)
+        reason = reason or watch.reason_to_wait(now, settings.settle_s, is_busy(study), current)
         return dg.SensorResult(
-            run_requests=[] if reason else [dg.RunRequest()],
+            run_requests=[] if reason else [dg.RunRequest(tags={INPUTS_TAG: inputs})],
             skip_reason=reason,
             cursor=json.dumps(vars(watch)),
             asset_events=list(input_versions(build)) if changed else [],
@@ -49,8 +51,14 @@ def sensor_of(study: Study, job_name: str) -> dg.SensorDefinition:
     return changed_inputs
 
 
-def schedules_of(study: Study, job_name: str) -> list[dg.ScheduleDefinition]:
-    settings = study.settings.schedule
+def _is_current(build: Build) -> bool:
+    study = build.study
+    is_there = published_file(study) and (study.report / "index.html").exists()
+    is_made = len(build.current_receipts()) == len(build.steps)
+    return bool(is_there) and is_made and not can_take_its_name(study)
+
+
+def schedules_of(settings: ScheduleSettings | None, job_name: str) -> list[dg.ScheduleDefinition]:
     if settings is None:
         return []
     try:

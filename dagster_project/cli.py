@@ -37,18 +37,20 @@ def demo(
     pilot: Annotated[bool, typer.Option("--pilot", help="8 words instead of 245.")] = False,
 ) -> None:
     """Write a study with two synthetic voices, then run it."""
-    from phonoscope.demo.study import write_demo
+    from phonoscope.analyses.pairs.demo.study import write_demo
+    from phonoscope.assets.pipeline import template_sections
 
     print(f"Writing synthetic speech to {folder}", file=sys.stderr)
-    run(write_demo(folder, pilot).root)
+    run(write_demo(folder, pilot, template_sections()).root)
 
 
 @app.command()
 def init(folder: Folder) -> None:
     """Make an empty study with a commented configuration."""
+    from phonoscope.assets.pipeline import template_sections
     from phonoscope.study.skeleton import create_study
 
-    root = create_study(folder).root
+    root = create_study(folder, template_sections()).root
     print(f"Put recordings at {root / 'recordings' / '<speaker>' / '<word>_<take>.wav'}")
     print("and then use `phonoscope run` or `phonoscope ui` on the study.")
 
@@ -66,7 +68,7 @@ def prompts(
     name: Annotated[str, typer.Option(help="What the pages' names start with.")] = "page",
 ) -> None:
     """Write shuffled pages of words to read aloud, and a sheet to print."""
-    from phonoscope.readings.composing import groups_from, write_pages
+    from phonoscope.analyses.pairs.readings.pages import groups_from, write_pages
 
     groups = groups_from(words, takes, group_size, seed)
     folder.mkdir(parents=True, exist_ok=True)
@@ -77,20 +79,26 @@ def prompts(
 
 
 @app.command()
-def run(folder: Folder) -> None:
+def run(
+    folder: Folder,
+    force: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ASSET", help="Make it anew, whatever is stored. May be repeated."),
+    ] = None,
+) -> None:
     """Bring every asset up to date."""
     from .console import print_summary, showing_progress
-    from .running import run_study
+    from .runs import run_study
 
     with showing_progress() as listener:
-        build = run_study(_study(folder), listener)
-    print_summary(build)
+        pipeline, build = run_study(_study(folder), listener, force or ())
+    print_summary(pipeline, build)
 
 
 @app.command()
 def ui(folder: Folder, port: Annotated[int, typer.Option(min=1, max=65535)] = 3000) -> None:
     """Serve the Dagster UI on 127.0.0.1, and run whenever the inputs change."""
-    from .serving import serve
+    from .servers import serve
 
     serve(_study(folder), port)
 
@@ -102,7 +110,7 @@ def sql(
     csv: Annotated[bool, typer.Option("--csv", help="Print every row as CSV.")] = False,
 ) -> None:
     """Query the warehouse."""
-    from .querying import print_query
+    from .queries import print_query
 
     print_query(_study(folder), query, csv)
 
@@ -118,26 +126,30 @@ def pair(
     layer: Annotated[list[int] | None, typer.Option(help="May be repeated.")] = None,
 ) -> None:
     """Draw two words' alignment, similarity curve and heatmaps."""
-    from phonoscope.figures.one_pair import draw_pair
-    from phonoscope.pairs.lookup import find_recording
+    from phonoscope.analyses.pairs.lookup import find_recording
+    from phonoscope.analyses.pairs.one_pair import draw_pair
+    from phonoscope.engine.cache import Cache
+    from phonoscope.report.outputs import Outputs
 
     study = _study(folder)
     a = find_recording(study, speaker, word_a, None, model, carrier)
     b = find_recording(study, a.take["speaker"], word_b, None, model, carrier)
-    print(*draw_pair(a, b, carrier, layer or []), sep="\n")
+    outputs = Outputs.open(Cache(study.root, "pair"))
+    paths = draw_pair(outputs, a, b, carrier, layer or [])
+    print(*paths, *outputs.cache.log.announcements, sep="\n")
 
 
 @app.command()
 def clean(folder: Folder) -> None:
     """Remove stored activations and other derived data that nothing uses."""
-    from phonoscope.pipeline.cleaning import remove_unused
-    from phonoscope.pipeline.lock import taking_turn
+    from phonoscope.assets.pipeline import pipeline_of
+    from phonoscope.engine.lock import taking_turn
 
-    from .loading import pipeline_of
+    from .clean import remove_unused
 
     study = _study(folder)
     with taking_turn(study, lambda: print("Waiting for a run to end.", file=sys.stderr)):
-        count, size = remove_unused(study, pipeline_of(study))
+        count, size = remove_unused(pipeline_of(study).build())
     print(f"Removed {count:,} unused files and freed {size / 1e6:,.1f} MB.")
 
 
@@ -152,13 +164,13 @@ def main() -> None:
         sys.exit(error.exit_code)
     except (OSError, sqlite3.Error) as error:
         full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        mend = "If the disk is full, free some space (`phonoscope clean` may help) and run again."
+        mend = "If the disk is full, free some space and run again. Finished work is kept."
         advice = [mend] if full or isinstance(error, sqlite3.Error) else []
         print(
             f"Error: {error}", *advice, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr
         )
         sys.exit(1)
     finally:
-        if sidecar := sys.modules.get("phonoscope.compute.sidecar"):
-            sidecar.stop()
+        if processes := sys.modules.get("phonoscope.engine.processes"):
+            processes.stop()
         gc.freeze()  # or Python spends seconds at exit collecting torch's modules

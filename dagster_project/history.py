@@ -3,20 +3,21 @@
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import dagster as dg
-from dagster._core.instance import InstanceRef
-from sqlalchemy import Engine, event
 
-from phonoscope.pipeline.build import Build
+from phonoscope.engine.build import Build
+from phonoscope.engine.keys import key_of
+from phonoscope.errors import PhonoscopeError
 from phonoscope.study.folder import Study
 
 STUDY_VARIABLE = "PHONOSCOPE_STUDY"
-_TURN_TAG = "phonoscope/took_turn"
+INPUTS_TAG = "phonoscope/inputs"
+# These two hold the run's own id, since a re-execution inherits the tags of its parent.
+FINAL_TAG, _TURN_TAG = "phonoscope/failed_for_good", "phonoscope/took_turn"
 _INSTANCE = """\
 telemetry:
   enabled: false
@@ -24,23 +25,16 @@ nux:  # the welcome box, which loads from dagster.io
   enabled: false
 # Runs take turns by the study's lock, which a killed run cannot keep as it could a queue's slot.
 run_coordinator:
-  module: dagster._core.run_coordinator
+  module: dagster.core.run_coordinator
   class: DefaultRunCoordinator
 compute_logs:
-  module: dagster._core.storage.noop_compute_log_manager
+  module: dagster.core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 retention:
   sensor:
     purge_after_days:
       skipped: 1
 """
-
-
-@event.listens_for(Engine, "connect")
-def _skip_disk_syncs(connection: Any, _record: object) -> None:
-    """One sync for each event is most of a short run, and a damaged history is started anew."""
-    if isinstance(connection, sqlite3.Connection):
-        connection.execute("pragma synchronous = off")
 
 
 @contextmanager
@@ -62,15 +56,8 @@ def dagster_home(study: Study, repair: bool = True) -> Iterator[Path]:
 
 @contextmanager
 def open_history(study: Study) -> Iterator[dg.DagsterInstance]:
-    with dagster_home(study) as home:
-        event_log = {
-            "module": f"{__package__}.event_log",
-            "class": "PooledEventLog",
-            "config": {"base_dir": str(home / "history" / "runs")},
-        }
-        reference = InstanceRef.from_dir(str(home), overrides={"event_log_storage": event_log})
-        with dg.DagsterInstance.from_ref(reference) as instance:
-            yield instance
+    with dagster_home(study) as home, dg.DagsterInstance.from_config(str(home)) as instance:
+        yield instance
 
 
 def _create(home: Path) -> None:
@@ -104,21 +91,40 @@ def _is_whole(home: Path) -> bool:
     return True
 
 
-def begin_turn(context: dg.InitResourceContext, build: Build) -> Build:
+def begin_turn(context: dg.InitResourceContext, build: Build) -> None:
     """Record that this run has the study's lock, and which inputs it starts from."""
-    if context.instance is not None and context.run is not None:
-        close_abandoned_runs(context.instance)
-        context.instance.add_run_tags(context.run.run_id, {_TURN_TAG: "yes"})
+    if context.instance is None or context.run is None:
+        return
+    _close_abandoned_runs(context.instance)
+    context.instance.add_run_tags(context.run.run_id, {_TURN_TAG: context.run.run_id})
+    with suppress(PhonoscopeError):  # the first asset reports it
+        context.instance.add_run_tags(context.run.run_id, {INPUTS_TAG: inputs_key(build)})
         for version in input_versions(build):
             context.instance.report_runless_asset_event(version)
-    return build
 
 
-def close_abandoned_runs(instance: dg.DagsterInstance) -> None:
+def _close_abandoned_runs(instance: dg.DagsterInstance) -> None:
     """While we hold the lock, any unfinished run that once had it was killed."""
     unfinished = [dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
-    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags={_TURN_TAG: "yes"})):
-        instance.report_run_failed(run, "Its process ended before the run did.")
+    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished)):
+        if run.tags.get(_TURN_TAG) == run.run_id:
+            instance.report_run_failed(run, "Its process ended before the run did.")
+
+
+def inputs_key(build: Build) -> str:
+    return key_of(build.inputs.fingerprints, [step.version for step in build.steps.values()])
+
+
+def reason_not_to_repeat(instance: dg.DagsterInstance, inputs: str) -> str | None:
+    """Why the last run, if it was on these inputs, should not be tried again."""
+    for run in instance.get_runs(limit=1):
+        if run.tags.get(INPUTS_TAG) != inputs:
+            break
+        if run.status in (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED):
+            return "The last run was cancelled; waiting until the inputs change."
+        if run.tags.get(FINAL_TAG) == run.run_id:
+            return "The last run found a fault in these inputs; waiting until they change."
+    return None
 
 
 def input_versions(build: Build) -> list[dg.AssetMaterialization]:
@@ -128,5 +134,5 @@ def input_versions(build: Build) -> list[dg.AssetMaterialization]:
     """
     return [
         dg.AssetMaterialization(name, tags={"dagster/data_version": fingerprint})
-        for name, fingerprint in build.fingerprints.items()
+        for name, fingerprint in build.inputs.fingerprints.items()
     ]

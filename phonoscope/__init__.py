@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from .errors import PhonoscopeError
 
 if TYPE_CHECKING:
-    from .pairs.lookup import activations
-    from .warehouse.reading import connect
+    from phonoscope.analyses.pairs.lookup import activations
+    from phonoscope.warehouse.connection import connect
 
 __all__ = ["PhonoscopeError", "activations", "connect"]
 
@@ -21,7 +21,7 @@ os.environ.update(
 # On Linux, torch then puts large tensors in huge pages, which take far fewer page faults.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
-_MODULES = {"activations": ".pairs.lookup", "connect": ".warehouse.reading"}
+_MODULES = {"activations": ".analyses.pairs.lookup", "connect": ".warehouse.connection"}
 
 
 def __getattr__(name: str) -> Any:

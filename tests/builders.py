@@ -13,9 +13,9 @@ import polars as pl
 import soundfile
 
 import phonoscope
-from phonoscope.dagster_project.loading import fresh_build
-from phonoscope.pairs.metrics import METRICS
-from phonoscope.statistics.tables import RESAMPLED
+from phonoscope.analyses.pairs.correlations import RESAMPLED
+from phonoscope.analyses.pairs.metrics import METRICS
+from phonoscope.assets.pipeline import pipeline_of
 from phonoscope.study.folder import Study
 
 RATE = 16_000
@@ -151,7 +151,7 @@ def write_corpus(root):
 
 def make(root, step="warehouse"):
     """Bring one step up to date without Dagster."""
-    build = fresh_build(Study.at(root))
+    build = pipeline_of(Study.at(root)).build()
     build.ensure(step)
     return build
 
@@ -202,8 +202,8 @@ def assert_equal_warehouses(found, expected):
 
 def run_sql(name, tables):
     """One of the shipped SQL models, fed the thesis's columns, with no intervals to join."""
-    steps = fresh_build(Study(Path("no such study"))).pipeline.steps
-    newer = dict.fromkeys(METRICS[3:], pl.lit(None, pl.Float64))
+    steps = pipeline_of(Study(Path("no such study"))).steps
+    newer = dict.fromkeys([*METRICS][3:], pl.lit(None, pl.Float64))
     tables = {
         "resampled_correlations": RESAMPLED.to_frame(),
         "models": pl.DataFrame(schema={"model": pl.String, "carries_position": pl.Boolean}),

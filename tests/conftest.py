@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from builders import all_tables, configure, make, save_checkpoint, write_study
 
-from phonoscope.dagster_project.running import run_study
+from phonoscope.dagster_project.runs import run_study
 from phonoscope.study.folder import Study
 
 # Tests run side by side, where threads that spin while they wait cost more than they gain.

@@ -10,7 +10,7 @@ from dtw import dtw
 from scipy.spatial.distance import cdist
 
 import phonoscope
-from phonoscope.crosschecks.cka import linear_cka
+from phonoscope.analyses.pairs.cka import linear_cka
 from phonoscope.errors import UsageError
 
 

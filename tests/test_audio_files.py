@@ -11,10 +11,10 @@ import pytest
 import soxr
 from builders import RATE, WORDS, configure, make, query, table, tones, write_audio
 
-from phonoscope.audio.decoding import AudioFile
-from phonoscope.audio.errors import UnusableAudioError
 from phonoscope.errors import UsageError
-from phonoscope.lexicon.letters import letters
+from phonoscope.speech.audio.audio_file import AudioFile
+from phonoscope.speech.audio.errors import UnusableAudioError
+from phonoscope.speech.lexicon.letters import letters
 
 
 def write_by_ffmpeg(path, samples, rate, container="mp4", codec="aac", **options):

@@ -2,9 +2,10 @@ import dagster as dg
 import pytest
 from builders import configure, tones, write_audio
 
+from phonoscope.assets.pipeline import pipeline_of
 from phonoscope.dagster_project.definitions import definitions_of
-from phonoscope.dagster_project.running import run_study
-from phonoscope.dagster_project.watching import MAX_ATTEMPTS, Watch
+from phonoscope.dagster_project.runs import run_study
+from phonoscope.dagster_project.watch import MAX_ATTEMPTS, Watch
 from phonoscope.errors import UsageError
 from phonoscope.study.folder import Study
 
@@ -46,7 +47,7 @@ def test_failures_are_retried_a_few_times_and_again_after_a_change():
 def test_the_sensor_follows_the_study(built, tiny_model):
     configure(built, [tiny_model], sensor={"settle_s": 0})
     run_study(Study.at(built))
-    definitions = definitions_of(Study.at(built))
+    definitions = definitions_of(pipeline_of(Study.at(built)))
     sensor = definitions.resolve_sensor_def("changed_inputs")
     assert sensor.default_status == dg.DefaultSensorStatus.RUNNING
 
@@ -63,11 +64,11 @@ def test_the_sensor_follows_the_study(built, tiny_model):
 
 def test_the_schedule_comes_from_the_settings(tmp_path):
     configure(tmp_path, ["m"], schedule={"cron": "0 2 * * *", "timezone": "Europe/Amsterdam"})
-    (schedule,) = definitions_of(Study.at(tmp_path)).schedules
+    (schedule,) = definitions_of(pipeline_of(Study.at(tmp_path))).schedules
     assert (schedule.cron_schedule, schedule.execution_timezone) == (
         "0 2 * * *",
         "Europe/Amsterdam",
     )
     configure(tmp_path, ["m"], schedule={"cron": "0 99 * * *"})
     with pytest.raises(UsageError, match="not a valid cron line"):
-        definitions_of(Study.at(tmp_path))
+        definitions_of(pipeline_of(Study.at(tmp_path)))

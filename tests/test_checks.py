@@ -8,13 +8,13 @@ import polars as pl
 import pytest
 from builders import all_tables, configure, make, query, save_checkpoint, table, tones, write_audio
 
-from phonoscope.dagster_project.loading import fresh_build
-from phonoscope.dagster_project.running import run_study
-from phonoscope.encoders.packed import PackedEncoder
+from phonoscope.analyses.pairs import batches, comparison, stimuli
+from phonoscope.assets.pipeline import pipeline_of
+from phonoscope.dagster_project.runs import run_study
 from phonoscope.errors import UsageError
-from phonoscope.pairs import comparing, comparison, stimuli
-from phonoscope.quality.checker import FailedCheckError
+from phonoscope.speech.encoders.packed import PackedEncoder
 from phonoscope.study.folder import Study
+from phonoscope.warehouse.checker import FailedCheckError, outcomes_of
 
 
 def failure_of(root):
@@ -67,7 +67,7 @@ def test_a_shifted_path_fails(study, monkeypatch):
         return replace(path, frames_b=np.minimum(path.frames_b + 1, path.frames_b[-1]))
 
     monkeypatch.setattr(comparison, "align", shifted)
-    monkeypatch.setattr(comparing, "align", shifted)
+    monkeypatch.setattr(batches, "align", shifted)
     message = failure_of(study)
     assert "check invariance" in message
     assert "The path starts at the first frames" in message
@@ -135,12 +135,13 @@ def repeating(rows):
 )
 def test_each_expectation_can_fail(built, step, damage, suite, expectation):
     rows = damage(all_tables(built)[step])
-    build = fresh_build(Study.at(built))
-    steps = build.pipeline.steps
-    steps[step] = replace(steps[step], make=lambda job, **_: rows, description="Broken.")
-    (checked,) = [each for each in build.pipeline.suites if each.name == suite]
+    pipeline = pipeline_of(Study.at(built))
+    build = pipeline.build()
+    steps = build.steps
+    steps[step] = replace(steps[step], make=lambda job, **_: rows, settings={"broken": True})
+    (checked,) = [each for each in pipeline.suites if each.name == suite]
     assert any(
-        expectation in each.expectation for each in build.checker.outcomes(checked) if each.blocks
+        expectation in each.expectation for each in outcomes_of(build, checked) if each.blocks
     )
 
 

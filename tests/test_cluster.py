@@ -12,13 +12,13 @@ import psutil
 import pytest
 from builders import all_tables, assert_equal_warehouses, configure, make, write_corpus, write_study
 
-from phonoscope.compute import cluster
-from phonoscope.compute.spreading import on_a_worker
-from phonoscope.dagster_project.running import run_study
-from phonoscope.encoders.checkpoints import find_checkpoint
+from phonoscope.assets.pipeline import pipeline_of
+from phonoscope.dagster_project.runs import run_study
+from phonoscope.engine import cluster
 from phonoscope.errors import PhonoscopeError, UsageError
-from phonoscope.quality.checker import FailedCheckError
+from phonoscope.speech.encoders.checkpoints import find_checkpoint
 from phonoscope.study.folder import Study
+from phonoscope.warehouse.checker import FailedCheckError
 
 STUDIES = {
     "probing": {"corpus": "corpus", "probes": ["linear"]},
@@ -97,12 +97,14 @@ def test_a_failed_check_still_stops_publication(study, tiny_model, scheduler):
 def test_unfit_workers_and_their_errors_are_named(study, scheduler, monkeypatch):
     configure(study, ["recordings"], compute={"scheduler": scheduler.scheduler.address})
     with pytest.raises(UsageError, match="Cannot load the model 'recordings'"):
-        on_a_worker(Study.at(study), partial(find_checkpoint, Study.at(study), "recordings"))
+        pipeline_of(Study.at(study)).build().workers.run(
+            partial(find_checkpoint, study, "recordings")
+        )
     with pytest.raises(UsageError, match="cannot see"):
         cluster._if_fit(cluster.code_version(), study / "not mounted" / "token", int)
     monkeypatch.setattr(cluster, "code_version", lambda: "another")
     with pytest.raises(UsageError, match="another version"):
-        on_a_worker(Study.at(study), int)
+        pipeline_of(Study.at(study)).build().workers.run(int)
 
 
 def test_an_unreachable_scheduler_is_named(study, tiny_model, monkeypatch):

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from builders import RATE, configure, notes, table, tones, write_audio, write_textgrid
 
-from phonoscope.corpora.transcripts import normalised
+from phonoscope.speech.corpora.transcripts import normalised
 
 SPEAKERS = ("11", "22", "33", "44", "55")
 

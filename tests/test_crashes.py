@@ -17,8 +17,8 @@ from builders import (
 )
 
 from phonoscope.dagster_project.history import open_history
-from phonoscope.encoders import batching
-from phonoscope.encoders.packed import PackedEncoder
+from phonoscope.speech.encoders import batches
+from phonoscope.speech.encoders.packed import PackedEncoder
 from phonoscope.study.folder import Study
 
 
@@ -66,7 +66,7 @@ def test_the_next_run_goes_on_from_the_work_done(study, monkeypatch):
         return encode(self, clips)
 
     with monkeypatch.context() as patch:
-        patch.setattr(batching, "_CPU_FRAMES", 1)
+        patch.setattr(batches, "_CPU_FRAMES", 1)
         patch.setattr(PackedEncoder, "encode", dies_at_the_seventh)
         with pytest.raises(MemoryError):
             make(study)

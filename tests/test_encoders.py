@@ -10,16 +10,15 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from transformers.models.wav2vec2.modeling_wav2vec2 import Wav2Vec2PositionalConvEmbedding
 
-from phonoscope.audio.spectra import log_mel
-from phonoscope.encoders import linear, packed
-from phonoscope.encoders.catalogue import load_encoder
-from phonoscope.encoders.checkpoints import UnloadableModelError, find_checkpoint
-from phonoscope.encoders.encoder import Clip
-from phonoscope.encoders.placed import PlacedEncoder
-from phonoscope.encoders.positions import Positions
-from phonoscope.encoders.pretrained import load_pretrained
 from phonoscope.errors import PhonoscopeError
-from phonoscope.study.folder import Study
+from phonoscope.speech.audio.spectra import log_mel
+from phonoscope.speech.encoders import linear, packed
+from phonoscope.speech.encoders.catalogue import load_encoder
+from phonoscope.speech.encoders.checkpoints import UnloadableModelError, find_checkpoint
+from phonoscope.speech.encoders.encoder import Clip
+from phonoscope.speech.encoders.on_device import EncoderOnDevice
+from phonoscope.speech.encoders.positions import Positions
+from phonoscope.speech.encoders.pretrained import load_pretrained
 
 LARGE = {"feat_extract_norm": "layer", "do_stable_layer_norm": True, "conv_bias": True}
 ARCHITECTURES = {
@@ -48,8 +47,7 @@ ARCHITECTURES = {
 
 
 def encoder_in(folder):
-    study = Study(folder.parent)
-    return load_encoder(study, str(folder), find_checkpoint(study, str(folder)).revision)
+    return load_encoder(folder, "auto", str(folder), find_checkpoint(folder, str(folder)).revision)
 
 
 def hidden_states(folder, samples):
@@ -114,9 +112,8 @@ def test_untrained_models_are_seeded_and_need_no_weights(tmp_path):
     (folder / "model.safetensors").unlink()
 
     def layers(seed):
-        (tmp_path / "phonoscope.toml").write_text(f"seed = {seed}")
-        revision = find_checkpoint(Study(tmp_path), "untrained:model").revision
-        encoder = load_encoder(Study(tmp_path), "untrained:model", revision)
+        revision = find_checkpoint(tmp_path, "untrained:model", seed=seed).revision
+        encoder = load_encoder(tmp_path, "auto", "untrained:model", revision)
         return encoder.encode([Clip(tones("pat"))])[0].layers
 
     first, other, again = layers(0), layers(1), layers(0)
@@ -216,7 +213,7 @@ def test_no_tensor_is_left_on_the_cpu(tmp_path, monkeypatch, name):
             return operation(*args, **kwargs or {})
 
     save_checkpoint(tmp_path / name, **ARCHITECTURES[name])
-    checkpoint = find_checkpoint(Study(tmp_path), name)
+    checkpoint = find_checkpoint(tmp_path, name)
     clips = [Clip(samples, index % 2) for index, samples in enumerate(random_clips(1))]
     expected = load_pretrained(checkpoint, "cpu").encode(clips)
     encoder = load_pretrained(checkpoint, "meta")
@@ -249,7 +246,7 @@ def test_batches_shrink_when_memory_runs_out():
                 raise torch.OutOfMemoryError("CUDA out of memory.")
             return [clip.skip_frames for clip in clips]
 
-    encoder = PlacedEncoder(Cramped(), "cpu", "float32")
+    encoder = EncoderOnDevice(Cramped(), "cpu", "float32")
     for _ in range(2):
         assert encoder.encode([Clip(np.zeros(10), i) for i in range(17)]) == list(range(17))
         assert encoder.inner.refusals == 3

@@ -5,9 +5,9 @@ from dataclasses import astuple
 import pytest
 from builders import configure, table, write_words
 
-from phonoscope.lexicon.alphabets import ARPABET, Alphabet
-from phonoscope.lexicon.features import Features, describe
-from phonoscope.lexicon.pronunciation import Notation
+from phonoscope.speech.lexicon.alphabets import ARPABET, Alphabet
+from phonoscope.speech.lexicon.features import Features, describe
+from phonoscope.speech.lexicon.pronunciation import Notation
 
 UNMARKED = {None, "unaspirated", "short", "oral", "plain", "unrounded"}
 # The phone sets of the Montreal Forced Aligner's dictionaries (McAuliffe and Sonderegger, CC BY

@@ -9,11 +9,12 @@ import pytest
 from builders import command, configure, query, tones, write_audio
 
 import phonoscope
+from phonoscope.analyses.pairs.demo.study import write_demo
+from phonoscope.analyses.pairs.settings import PairSettings
+from phonoscope.assets.pipeline import pipeline_of
 from phonoscope.dagster_project.definitions import definitions_of
-from phonoscope.demo.study import write_demo
 from phonoscope.errors import UsageError
 from phonoscope.study.folder import Study
-from phonoscope.study.settings import Settings
 
 
 def test_init_demo_and_run(tmp_path, tiny_model):
@@ -56,10 +57,10 @@ def test_the_demo_keeps_out_of_a_folder_in_use(study):
 
 def test_init_changes_nothing_that_exists(tmp_path):
     assert command("init", tmp_path / "new").returncode == 0
-    assert Study.at(tmp_path / "new").settings.pairs == Settings().pairs
+    assert pipeline_of(Study.at(tmp_path / "new")).settings.pairs == PairSettings()
     configure(tmp_path / "new", ["mine"])
     command("init", tmp_path / "new")
-    assert Study.at(tmp_path / "new").settings.models == ["mine"]
+    assert pipeline_of(Study.at(tmp_path / "new")).settings.models == ["mine"]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_init_changes_nothing_that_exists(tmp_path):
 def test_wrong_settings_are_named(tmp_path, text, message):
     (tmp_path / "phonoscope.toml").write_text(text)
     with pytest.raises(UsageError, match=message):
-        _ = Study.at(tmp_path).settings
+        pipeline_of(Study.at(tmp_path))
 
 
 def test_failures_are_one_message(study, tmp_path):
@@ -137,7 +138,7 @@ def test_activations(finished):
 
 
 def test_definitions_load_and_runs_are_in_the_history(finished):
-    definitions = definitions_of(Study.at(finished))
+    definitions = definitions_of(pipeline_of(Study.at(finished)))
     dg.Definitions.validate_loadable(definitions)
     specs = definitions.resolve_all_asset_specs()
     assert all(spec.description for spec in specs)

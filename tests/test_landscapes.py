@@ -13,20 +13,18 @@ from builders import TINY, all_tables, configure, make, randomised, table, write
 from PIL import Image
 from scipy import stats
 
-from phonoscope.compute.spreading import threads
-from phonoscope.dagster_project.loading import fresh_build
+from phonoscope.analyses.landscapes.geometry import Objective
+from phonoscope.analyses.landscapes.intervals import margin
+from phonoscope.analyses.landscapes.transducer import Transducer, rnnt_loss
+from phonoscope.analyses.landscapes.variants import SIZES, VARIANTS, Size, Variant
+from phonoscope.assets.pipeline import pipeline_of
+from phonoscope.engine.workers import threads
 from phonoscope.errors import PhonoscopeError, UsageError
-from phonoscope.figures.gallery import render_plot
-from phonoscope.landscapes import recognisers, surfaces
-from phonoscope.landscapes.geometry import Objective
-from phonoscope.landscapes.intervals import margin
-from phonoscope.landscapes.transducer import Transducer, rnnt_loss
-from phonoscope.landscapes.variants import SIZES, VARIANTS, Size, Variant
-from phonoscope.quality.validation import validate
+from phonoscope.report.gallery import render_plot
+from phonoscope.speech.training.batch import Batch
+from phonoscope.speech.training.examples import Example
 from phonoscope.study.folder import Study
-from phonoscope.training import runs
-from phonoscope.training.batch import Batch
-from phonoscope.training.examples import Example
+from phonoscope.warehouse.validation import validate
 
 TABLE_1 = dict(zip(VARIANTS[:4], (10.82e6, 10.85e6, 10.85e6, 10.88e6), strict=True))
 TOY = Size((8, 8, 12), (0, 1), 6, 8, 0.0, 20, 300, 1e-2)
@@ -173,8 +171,7 @@ def test_wer_intervals_cover():
 def here():
     """Threads in place of processes, which would each import torch; and a toy size."""
     with pytest.MonkeyPatch.context() as patch:
-        for module in (runs, surfaces, recognisers):
-            patch.setattr(module, "processes", lambda _: threads(1))
+        patch.setattr("phonoscope.engine.workers.processes", lambda _: threads(1))
         patch.setitem(SIZES, "small", TOY)
         yield
 
@@ -308,9 +305,7 @@ def run_model(root, name, **tables):
     with duckdb.connect() as connection:
         for each, rows in tables.items():
             connection.register(each, rows)
-        return connection.sql(
-            fresh_build(Study.at(root)).pipeline.steps[name].settings["query"]
-        ).pl()
+        return connection.sql(pipeline_of(Study.at(root)).steps[name].settings["query"]).pl()
 
 
 def test_shapes_of_known_surfaces(drawn, tmp_path):
@@ -335,9 +330,7 @@ def test_shapes_of_known_surfaces(drawn, tmp_path):
         ("ripples", 0.5, pytest.approx(1 - 8 / 72), 0),
     ]
     found.write_parquet(tmp_path / "shapes")
-    (suite,) = (
-        s for s in fresh_build(Study.at(drawn)).pipeline.suites if s.name == "valid_surfaces"
-    )
+    (suite,) = (s for s in pipeline_of(Study.at(drawn)).suites if s.name == "valid_surfaces")
     (failed,) = (each for each in validate(suite, tmp_path / "shapes") if not each.passed)
     assert (failed.severity, "variant=hole" in failed.detail) == ("warning", True)
 

@@ -5,7 +5,7 @@ import pytest
 from builders import configure, make, notes, query, table, write_words
 
 from phonoscope.errors import PhonoscopeError, UsageError
-from phonoscope.lexicon.alphabets import alphabet_of
+from phonoscope.speech.lexicon.alphabets import alphabet_of
 
 
 def pairs_of(root, words, lexicon=None, **settings):

@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 from builders import RATE, configure, table, tones, write_audio
 
-from phonoscope.demo.study import THESIS_WORDS
+from phonoscope.analyses.pairs.comparison import Word, align, curve_rows, similarities
+from phonoscope.analyses.pairs.demo.study import THESIS_WORDS
+from phonoscope.analyses.pairs.metrics import with_metrics
+from phonoscope.analyses.pairs.search import find_pairs
 from phonoscope.errors import PhonoscopeError
-from phonoscope.pairs.comparison import Word, align, curve_rows, similarities
-from phonoscope.pairs.metrics import with_metrics
-from phonoscope.pairs.minimal_pairs import find_pairs
 
 
 def record(root, *names):

@@ -8,12 +8,12 @@ from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
 from sklearn.neural_network import MLPClassifier
 from test_encoders import hidden_states
 
-from phonoscope.audio.textgrids import Interval, textgrid_bytes
+from phonoscope.analyses.probing import classifier, probes
+from phonoscope.analyses.probing.embeddings import pooled
 from phonoscope.errors import PhonoscopeError
-from phonoscope.probing import classifier, training
-from phonoscope.probing.embeddings import pooled
-from phonoscope.quality.checker import FailedCheckError
-from phonoscope.storage.activation_store import read_encoding
+from phonoscope.speech.audio.textgrids import Interval, textgrid_bytes
+from phonoscope.speech.encoders.arrow_files import read_encoding
+from phonoscope.warehouse.checker import FailedCheckError
 
 PHONES = ["h#", "pcl", "p", "s", "z", "ch", "ix", "ih", "aa", "q", "m"]
 
@@ -263,7 +263,7 @@ def test_a_control_that_sees_the_data_stops_publication(tmp_path, monkeypatch):
 
     timit_study(tmp_path, ["mfcc"], probes=["mlp"])
     make(tmp_path, "phone_embeddings")
-    monkeypatch.setattr(training.np.random, "default_rng", lambda seed: Inert())
+    monkeypatch.setattr(probes.np.random, "default_rng", lambda seed: Inert())
     make(tmp_path, "probes")
     monkeypatch.undo()
     with pytest.raises(FailedCheckError, match="control is near chance"):

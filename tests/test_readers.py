@@ -12,7 +12,7 @@ from builders import make, query
 
 import phonoscope
 from phonoscope.study.folder import Study
-from phonoscope.warehouse.publishing import can_take_its_name
+from phonoscope.warehouse.publication import can_take_its_name
 
 SPEAKERS = "select count(distinct speaker) from recordings"
 SHELL = """

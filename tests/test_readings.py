@@ -10,12 +10,12 @@ import soxr
 from builders import buzz, command, configure, make, query, table, write_audio
 from pages import RATE, puff, read_aloud, talker, without_margins
 
-from phonoscope.audio.textgrids import TextGrid
+from phonoscope.analyses.pairs.readings.annotation import as_textgrid
+from phonoscope.analyses.pairs.readings.pages import groups_from, write_pages
+from phonoscope.analyses.pairs.readings.prompts import read_pages
+from phonoscope.analyses.pairs.readings.verdict import Cut
 from phonoscope.errors import UsageError
-from phonoscope.readings.annotation import as_textgrid
-from phonoscope.readings.composing import groups_from, write_pages
-from phonoscope.readings.judging import Cut
-from phonoscope.readings.prompts import read_pages
+from phonoscope.speech.audio.textgrids import TextGrid
 from phonoscope.study.folder import Study
 
 PATTERN = "{f,k,m,n,p,s,t}{a,e,i,o,u}{f,k,m,n,p,s,t}"

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from builders import query, run_sql
 
-from phonoscope.dagster_project.running import run_study
+from phonoscope.dagster_project.runs import run_study
 from phonoscope.study.folder import Study
 
 METRICS = ("valley_position", "min_similarity", "similarity_std")

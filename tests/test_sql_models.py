@@ -91,7 +91,7 @@ def test_a_file_in_the_study_becomes_an_asset_with_its_lineage(built):
         where word_a in (select word from words) group by word_a""",
     )
     build = make(built)
-    assert build.pipeline.steps["lowest"].needs == ("minimal_pairs", "pair_layer_metrics", "words")
+    assert build.steps["lowest"].needs == ("minimal_pairs", "pair_layer_metrics", "words")
     assert query(built, "from a_count") == query(
         built, "select count(distinct word_a) from minimal_pairs"
     )

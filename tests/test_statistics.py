@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from intervals import simulate
 
-from phonoscope.statistics.resampling import Estimates, correlate, draw_counts, mean_of
+from phonoscope.resampling import Estimates, correlate, draw_counts, mean_of
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,6 +1,6 @@
 import sys
 
-from phonoscope.dagster_project.tables import print_table
+from phonoscope.dagster_project.terminal_tables import print_table
 
 
 def test_cells_line_up_and_stay_text(capsys):

@@ -13,17 +13,18 @@ import torch
 from builders import COMMAND, all_tables, command, configure, make, table, tones, write_audio
 from scipy import stats
 
+from phonoscope.analyses.orthography import losses
+from phonoscope.analyses.orthography.language import CONSONANTS, VOWELS, sentences
+from phonoscope.analyses.orthography.networks import Recogniser
+from phonoscope.analyses.orthography.rules import Spelling, ctc_frames
+from phonoscope.analyses.orthography.settings import RuleRates
+from phonoscope.analyses.orthography.sizes import INVENTED, SPOKEN
+from phonoscope.assets.pipeline import pipeline_of
 from phonoscope.errors import UsageError
-from phonoscope.orthography import losses
-from phonoscope.orthography.language import CONSONANTS, VOWELS, sentences
-from phonoscope.orthography.networks import Recogniser
-from phonoscope.orthography.rules import Spelling, ctc_frames
-from phonoscope.orthography.sizes import INVENTED, SPOKEN
+from phonoscope.speech.training.batch import Batch
+from phonoscope.speech.training.error_rates import edits
+from phonoscope.speech.training.examples import Example, batches_by_length
 from phonoscope.study.folder import Study
-from phonoscope.study.settings import RuleRates
-from phonoscope.training.batch import Batch
-from phonoscope.training.examples import Example, batches_by_length
-from phonoscope.training.scoring import edits
 
 RULES = list(RuleRates.model_fields)
 ONE_RUN = {
@@ -233,4 +234,4 @@ def test_librispeech_and_plain_layouts(tmp_path):
 def test_wrong_settings_are_named(tmp_path, settings, message):
     configure(tmp_path, ["unused"], orthography=settings)
     with pytest.raises(UsageError, match=message):
-        _ = Study.at(tmp_path).settings
+        pipeline_of(Study.at(tmp_path))

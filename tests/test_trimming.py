@@ -6,7 +6,7 @@ import pytest
 from builders import RATE, buzz, configure, make, query, table, write_audio, write_textgrid
 from pages import COLOURS, puff, room_noise, talker
 
-from phonoscope.audio.word_edges import find_word
+from phonoscope.speech.audio.word_edges import find_word
 
 
 def silence(seconds):

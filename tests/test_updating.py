@@ -21,9 +21,10 @@ from builders import (
 )
 
 import phonoscope
+from phonoscope.assets.pipeline import pipeline_of
 from phonoscope.dagster_project.definitions import definitions_of
 from phonoscope.dagster_project.history import open_history
-from phonoscope.dagster_project.running import run_study
+from phonoscope.dagster_project.runs import run_study
 from phonoscope.errors import PhonoscopeError
 from phonoscope.study.folder import Study
 
@@ -140,6 +141,11 @@ class Editor:
         for name in self.random.sample(names, len(names)):
             getattr(self, name)()
             configure(self.root, self.chosen, pairs=self.settings)
+            for folder in self.root.glob("[rc]*/*/"):  # an emptied one would stop the run
+                if not any(folder.iterdir()):
+                    folder.rmdir()
+            if not any(self.root.glob("carriers/*")):
+                shutil.rmtree(self.root / "carriers", ignore_errors=True)
             yield name
 
 
@@ -211,7 +217,7 @@ def test_figures_of_a_deleted_speaker_go_and_a_users_files_stay(built):
 
 
 def test_any_selection_can_be_materialized(study):
-    job = definitions_of(Study.at(study)).resolve_job_def("update_study")
+    job = definitions_of(pipeline_of(Study.at(study))).resolve_job_def("update_study")
     with open_history(Study.at(study)) as instance:
         assert not instance.telemetry_enabled  # although the path reads as a glob
         for name in ("layer_summary", "warehouse"):
@@ -239,9 +245,9 @@ def test_damage_that_leaves_no_trace_on_the_file_is_noticed_on_reading(
     built, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(
-        "phonoscope.pipeline.job.signature", unchanging := lambda path: path.exists()
+        "phonoscope.engine.cache.signature", unchanging := lambda path: path.exists()
     )
-    monkeypatch.setattr("phonoscope.pipeline.receipt.signature", unchanging)
+    monkeypatch.setattr("phonoscope.engine.receipt.signature", unchanging)
     make(built)
     ((path,),) = query(built, "select path from activations where speaker = 'ben' and word = 'pit'")
     data = bytearray((built / path).read_bytes())
@@ -255,7 +261,7 @@ def test_damage_that_leaves_no_trace_on_the_file_is_noticed_on_reading(
 
 def test_a_damaged_history_is_started_anew(built):
     (built / ".phonoscope" / "dagster" / "history" / "runs.db").write_bytes(b"rubbish" * 1000)
-    assert run_study(Study.at(built)).made
+    assert run_study(Study.at(built))[1].made
 
 
 def test_a_file_that_changes_during_a_run_is_not_stored_under_its_old_key(study):
@@ -268,8 +274,10 @@ def test_a_file_that_changes_during_a_run_is_not_stored_under_its_old_key(study)
 
 def test_clean_frees_only_what_nothing_uses(built):
     shutil.rmtree(built / "carriers")
-    make(built, "activations")
-    command("clean", built)
+    build = make(built, "activations")
+    for name in build.steps.keys() & set(build.steps["warehouse"].needs):
+        build.ensure(name)
+    assert command("clean", built).returncode == 0
     assert len(list(built.glob(".phonoscope/activations/*/*"))) == 15  # the warehouse names them
     make(built)
     before = sum(path.stat().st_size for path in built.rglob("*") if path.is_file())

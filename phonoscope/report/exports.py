@@ -4,7 +4,8 @@ import re
 
 import polars as pl
 
-from ..study.spreadsheet import FORMULA_STARTS, as_cell
+from phonoscope.files.spreadsheet import FORMULA_STARTS, as_cell
+
 from .section import Table, fixed
 
 _LATEX = {

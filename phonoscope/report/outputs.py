@@ -1,59 +1,91 @@
-"""The files that one step owns under report/."""
+"""The files that Phonoscope writes under report/, and the user's changes to them."""
 
+import json
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..pipeline.job import Job
-from ..storage.files import read_record, write_bytes, write_record
-from ..storage.keys import bytes_hash, file_hash
+from phonoscope.engine.cache import Cache
+from phonoscope.engine.drafts import read_record, rename, write_bytes
+from phonoscope.engine.keys import FORMAT_VERSION, bytes_hash, file_hash
+from phonoscope.study.folder import Study
 
 
 @dataclass
 class Outputs:
-    """Remembers what each file was made from, so that it is rewritten or removed only when due."""
+    """One step's files. Each is rewritten or removed only when due, and never once it is edited.
 
-    job: Job
-    ledger: Path
-    made: dict[str, list[str]]  # path: [key, hash]
-    _wanted: set[str] = field(default_factory=set)
+    The ledger of what was written has no dot in its name, so that it is copied with the report.
+    """
+
+    cache: Cache
+    folder: Path
+    _written: dict[str, dict[str, str]]  # by path and by hash: the key of what it was made from
+    _wanted: dict[str, tuple[str, str]] = field(default_factory=dict)  # by path: hash and key
 
     @classmethod
-    def open(cls, job: Job) -> "Outputs":
-        ledger = job.study.report / f".{job.step.name}.json"
-        return cls(job, ledger, read_record(ledger) or {})
+    def open(cls, cache: Cache) -> "Outputs":
+        outputs = cls(cache, Study(cache.root).report, defaultdict(dict))
+        for path, (key, content) in (read_record(outputs._hidden_ledger) or {}).items():
+            outputs._written[path][content] = key
+        with suppress(FileNotFoundError):
+            for line in outputs._ledger.read_bytes().splitlines():
+                with suppress(ValueError, TypeError):  # a line that a kill cut short
+                    _, path, content, key = json.loads(line)
+                    outputs._written[path][content] = key
+        return outputs
 
     def reuse(self, path: Path, key: str) -> bool:
-        relative = self.job.study.relative(path)
-        if relative not in self.made or self.made[relative][0] != key or not self._is_ours(path):
+        """Whether the file is there as it was written, from the same inputs."""
+        relative = self.cache.relative(path)
+        if self.cache.is_forced or key not in self._written[relative].values():
             return False
-        self._wanted.add(relative)
-        self.job.keep(path)
+        content = file_hash(path) if path.is_file() else ""
+        if self._written[relative].get(content) != key:
+            return False
+        self._want(path, content, key)
         return True
 
-    def write(self, path: Path, key: str, data: bytes, editable: bool = False) -> None:
-        """An `editable` file is one that users may correct in place; their version is kept."""
-        if editable and path.exists() and not self._is_ours(path):
-            edited = path.rename(path.with_stem(f"{path.stem}.edited-{file_hash(path)[:6]}"))
-            self.job.announce(f"Your changes to {path} are kept as {edited.name}.")
+    def write(self, path: Path, key: str, data: bytes) -> None:
+        relative, content = self.cache.relative(path), bytes_hash(data)
+        if path.is_file() and (found := file_hash(path)) not in (content, *self._written[relative]):
+            kept = path.with_stem(f"{path.stem}.edited-{found[:6]}")
+            rename(path, kept)
+            self.cache.log.announce(f"Your changes to {path} are kept as {kept.name}.")
+        # Ahead of the file, which after a kill would otherwise pass for the user's.
+        self._ledger.parent.mkdir(parents=True, exist_ok=True)
+        with self._ledger.open("ab") as ledger:
+            ledger.write(_line(relative, content, key))
         write_bytes(path, data)
-        relative = self.job.study.relative(path)
-        self.made[relative] = [key, bytes_hash(data)]
-        self._wanted.add(relative)
-        self.job.receipt.files.pop(relative, None)
-        self.job.keep(path)
+        self._written[relative][content] = key
+        self._want(path, content, key)
 
     def close(self) -> None:
         """Remove the files that are no longer made, unless a user has edited them."""
-        for relative in set(self.made) - self._wanted:
-            path = self.job.study.root / relative
-            if path.resolve().is_relative_to(self.job.study.report.resolve()) and self._is_ours(
-                path
-            ):
+        for relative in self._written.keys() - self._wanted.keys():
+            path = self.cache.root / relative
+            is_inside = path.is_file() and path.resolve().is_relative_to(self.folder.resolve())
+            if is_inside and file_hash(path) in self._written[relative]:
                 path.unlink()
-            del self.made[relative]
-        if self.made or self.ledger.exists():
-            write_record(self.ledger, self.made)
+        if self._written:
+            lines = (_line(path, *entry) for path, entry in self._wanted.items())
+            write_bytes(self._ledger, b"".join(lines))
+            self._hidden_ledger.unlink(missing_ok=True)
 
-    def _is_ours(self, path: Path) -> bool:
-        _, written = self.made.get(self.job.study.relative(path), (None, None))
-        return path.is_file() and file_hash(path) == written
+    def _want(self, path: Path, content: str, key: str) -> None:
+        self._wanted[self.cache.relative(path)] = content, key
+        self.cache.keep(path, content)
+
+    @property
+    def _ledger(self) -> Path:
+        return self.folder / "data" / "written" / f"{self.cache.step}.jsonl"
+
+    @property
+    def _hidden_ledger(self) -> Path:
+        """Where release 0.1.0 stored it."""
+        return self.folder / f".{self.cache.step}.json"
+
+
+def _line(path: str, content: str, key: str) -> bytes:
+    return b"\n" + json.dumps([FORMAT_VERSION, path, content, key]).encode()

@@ -1,11 +1,9 @@
-"""What a study contributes to the report."""
+"""What an analysis contributes to the report."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
-
-from ..pipeline.job import Job
 
 
 @dataclass(frozen=True)
@@ -27,8 +25,17 @@ class Section:
     explorer: Mapping[str, object] | None = None
 
 
-def model_list(job: Job) -> str:
-    rows = job.table("models").select("model", "revision", "precision").rows()
+@dataclass(frozen=True)
+class Summary:
+    """What the terminal shows of an analysis at the end of a run."""
+
+    heading: str
+    query: str
+    number_format: str
+
+
+def model_list(models: pl.DataFrame) -> str:
+    rows = models.select("model", "revision", "precision").rows()
     return "; ".join(
         name if name == revision else f"{name} (revision {revision}, in {precision})"
         for name, revision, precision in rows

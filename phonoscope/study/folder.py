@@ -1,20 +1,15 @@
 """Where things are in a study."""
 
 import os
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from ..errors import UsageError
-from .settings import Settings, read_settings
-from .spreadsheet import TABLE_SUFFIXES
+from phonoscope.errors import UsageError
+from phonoscope.files.folders import files_below, is_dangling, relative_to
+from phonoscope.files.spreadsheet import TABLE_SUFFIXES
 
 SETTINGS_FILE = "phonoscope.toml"
-_STRAYS = {
-    "thumbs.db", "desktop.ini", "__macosx", "icon\r", "lost+found", "$recycle.bin", "@eadir",
-    "system volume information",
-}  # fmt: skip
+STORE = ".phonoscope"
 
 
 @dataclass(frozen=True)
@@ -30,13 +25,9 @@ class Study:
             raise UsageError(f"DuckDB cannot write under a path with '?' in it. Rename {root}.")
         return cls(root)
 
-    @cached_property
-    def settings(self) -> Settings:
-        return read_settings(self.entry(SETTINGS_FILE))
-
     @property
     def store(self) -> Path:
-        return self.root / ".phonoscope"
+        return self.root / STORE
 
     @property
     def report(self) -> Path:
@@ -54,41 +45,19 @@ class Study:
         return next(filter(Path.is_file, (self.entry(stem + end) for end in TABLE_SUFFIXES)), None)
 
     def files_in(self, name: str) -> list[Path]:
+        require_target(self.entry(name))
         return files_below(self.entry(name))
 
+    def files_of_kind(self, folder: str, suffix: str) -> list[Path]:
+        return [p for p in self.files_in(folder) if p.suffix.lower() == suffix and p.is_file()]
+
     def relative(self, path: Path) -> str:
-        """How the warehouse names a file: relative where possible, so that a study can move."""
-        return path.as_posix().removeprefix(f"{self.root.as_posix()}/")
+        return relative_to(self.root, path)
 
 
-def files_below(folder: Path) -> list[Path]:
-    """Every file below a folder, less what systems and editors leave behind."""
-    return list(_walk(folder, ())) if folder.is_dir() else []
-
-
-def is_stray(name: str) -> bool:
-    return name.startswith((".", "~$")) or name.lower() in _STRAYS
-
-
-def second_names(folders: Iterable[Path]) -> dict[Path, Path]:
-    """Each of these folders that is only a link to another of them, with that other."""
-    real = {folder: folder.resolve() for folder in set(folders)}
-    first: dict[Path, Path] = {}
-    for folder in sorted(real, key=lambda each: (each.name != real[each].name, each)):
-        first.setdefault(real[folder], folder)
-    return {folder: first[target] for folder, target in real.items() if first[target] != folder}
-
-
-def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    real = folder.resolve()
-    if any(each.is_relative_to(real) for each in above):  # a link back up the tree
-        return
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        path = folder / entry.name
-        if is_stray(entry.name):
-            continue
-        # The entry's own is_dir() raises an error for a link that leads to itself.
-        if path.is_dir() if entry.is_symlink() else entry.is_dir():
-            yield from _walk(path, (*above, real))
-        else:
-            yield path
+def require_target(path: Path) -> None:
+    if is_dangling(path):
+        raise UsageError(
+            f"{path} is a link to {path.readlink()}, which is not there. If that is on another "
+            "drive, mount it; otherwise mend or remove the link."
+        )

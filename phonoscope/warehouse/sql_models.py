@@ -3,21 +3,24 @@
 import glob
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import duckdb
 
-from ..errors import PhonoscopeError, UsageError
-from ..pipeline.job import Job
-from ..pipeline.receipt import table_path
-from ..pipeline.step import Step
-from ..storage.files import replacing
-from ..study.text import read_text
-from .engine import Connection, over_parquet
+from phonoscope.engine.build import Job
+from phonoscope.engine.drafts import replacing
+from phonoscope.engine.receipt import table_path
+from phonoscope.engine.step import Step
+from phonoscope.errors import PhonoscopeError, UsageError
+from phonoscope.files.text import read_text
+
+from .databases import Connection, over_parquet
 
 
-def read_model(parser: Connection, path: Path, shown_as: str, group: str) -> Step:
+def read_model(
+    parser: Connection, path: Path, shown_as: str, group: str, glossary: Mapping[str, str]
+) -> Step:
     """Opening comment lines describe the table, and those like `-- name: text` its columns."""
     name = path.stem.lower()
     if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
@@ -38,7 +41,7 @@ def read_model(parser: Connection, path: Path, shown_as: str, group: str) -> Ste
         settings={"query": query, "file": shown_as},
         group=group,
         kind="duckdb",
-        columns=columns,
+        columns={**glossary, **columns},
     )
 
 
@@ -70,8 +73,10 @@ def _base_tables(node: object, ctes: frozenset[str]) -> Iterator[str]:
 
 
 def _run_model(job: Job, query: str, file: str) -> None:
-    inputs = {name: job.path(name) for name in job.step.needs}
-    with over_parquet(inputs) as connection, replacing(table_path(job.study, job.step.name)) as out:
+    with (
+        over_parquet(job.paths) as connection,
+        replacing(table_path(job.study, job.step.name)) as out,
+    ):
         # A model that read other files would go stale unseen.
         folder = str(out.parent)
         connection.execute("set allowed_directories = ?", [[folder, glob.escape(folder)]])

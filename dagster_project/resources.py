@@ -1,0 +1,76 @@
+"""What every asset shares: the study, and the IO manager that loads its tables."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import dagster as dg
+import polars as pl
+from pydantic import Field, PrivateAttr
+
+from phonoscope.assets.pipeline import Pipeline, pipeline_of
+from phonoscope.engine import processes
+from phonoscope.engine.build import Build
+from phonoscope.engine.cluster import disconnect
+from phonoscope.engine.lock import taking_turn
+from phonoscope.engine.receipt import table_path
+from phonoscope.engine.tables import Table, scan_table, write_table
+from phonoscope.study.folder import Study
+
+from .history import begin_turn
+
+
+class StudyResource(dg.ConfigurableResource[Any]):
+    """Holds the study's lock for a run, and knows which assets are up to date."""
+
+    folder: str = Field(description="The study's folder.")
+    begun: dg.ResourceDependency[Any]  # the pipeline and build of a caller that has the lock
+    _pipeline: Pipeline = PrivateAttr()
+    _build: Build = PrivateAttr()
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self._pipeline
+
+    @property
+    def build(self) -> Build:
+        return self._build
+
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
+        study, log = Study(Path(self.folder)), context.log or dg.get_dagster_logger()
+        with ExitStack() as cleanup:
+            if self.begun:
+                self._pipeline, self._build = self.begun
+            else:
+                cleanup.enter_context(
+                    taking_turn(study, lambda: log.info("Waiting for another run."))
+                )
+                cleanup.callback(processes.stop)  # or this process would wait for them
+                cleanup.callback(disconnect)
+                self._pipeline = pipeline_of(study)
+                self._build = self._pipeline.build()
+            begin_turn(context, self._build)
+            yield self
+
+
+class ParquetIOManager(dg.ConfigurableIOManager):
+    """Tables as Parquet files in the study's store."""
+
+    folder: str = Field(description="The study's folder.")
+
+    def handle_output(self, context: dg.OutputContext, obj: Table | pl.LazyFrame | None) -> None:
+        """Phonoscope's assets return a scan of the file that they have written under its key."""
+        if obj is not None and not isinstance(obj, pl.LazyFrame):
+            write_table(self._path(context), obj)
+
+    def load_input(self, context: dg.InputContext) -> pl.DataFrame:
+        return scan_table(self._path(context)).collect()
+
+    def _path(self, context: dg.InputContext | dg.OutputContext) -> Path:
+        return table_path(Study(Path(self.folder)), context.asset_key.path[-1])
+
+
+def stored_table(study: Study, name: str) -> pl.LazyFrame:
+    return scan_table(table_path(study, name))

@@ -1,0 +1,78 @@
+"""`phonoscope run`."""
+
+import sqlite3
+from collections.abc import Collection
+
+from phonoscope.assets.pipeline import Pipeline, pipeline_of
+from phonoscope.engine.build import Build
+from phonoscope.engine.cluster import disconnect
+from phonoscope.engine.lock import taking_turn
+from phonoscope.engine.log import Listener
+from phonoscope.errors import PhonoscopeError, UsageError, nearest
+from phonoscope.study.folder import Study
+
+
+def run_study(
+    study: Study, listener: Listener | None = None, forced: Collection[str] = ()
+) -> tuple[Pipeline, Build]:
+    """Bring every asset up to date, as a run that the UI shows. An idle run leaves no record."""
+    listener = listener or Listener()
+    with taking_turn(study, lambda: listener.starting("waiting for another run")):
+        pipeline = pipeline_of(study)
+        for name in set(forced) - pipeline.steps.keys():
+            raise UsageError(
+                f"There is no asset '{name}' to force. {nearest(name, pipeline.steps)}"
+            )
+        build = pipeline.build()
+        build.listeners, build.forced = [listener], forced
+        if not build.is_intact():
+            from phonoscope.engine.processes import import_library, process_pool
+
+            # On the other core, one after the other, while this process imports Dagster and torch.
+            checks = process_pool("checks").submit(
+                import_library, "phonoscope.warehouse.validation"
+            )
+            checks.add_done_callback(
+                lambda done: (
+                    done.exception()
+                    or process_pool("figures").submit(
+                        import_library, "phonoscope.report.layer_lines"
+                    )
+                )
+            )
+            try:
+                _execute(pipeline, build)
+            except BaseException as error:  # a moved file must be named even if a later step fails
+                for message in build.announcements:
+                    error.add_note(message)
+                raise
+            finally:
+                disconnect()
+    return pipeline, build
+
+
+def _execute(pipeline: Pipeline, build: Build) -> None:
+    import dagster as dg
+
+    from .definitions import JOB_NAME, definitions_of
+    from .history import open_history
+
+    job = definitions_of(pipeline, build).resolve_job_def(JOB_NAME)
+    quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+    try:
+        with open_history(build.study) as instance:
+            job.execute_in_process(instance=instance, run_config=quiet)
+    except Exception as error:
+        if build.failures:  # Dagster's wrapping of it says less
+            raise build.failures[0] from None
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, sqlite3.Error):
+            cause = cause.__cause__
+        if cause:
+            raise PhonoscopeError(
+                f"Cannot write the run history ({cause}). If the disk is full, free some "
+                f"space; otherwise delete {build.study.store / 'dagster'}. Finished work is kept."
+            ) from None
+        raise
+    except dg.DagsterExecutionInterruptedError:
+        raise KeyboardInterrupt from None

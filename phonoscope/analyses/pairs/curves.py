@@ -1,0 +1,75 @@
+"""The tables of alignments, similarity curves and metrics, made one series at a time."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import polars as pl
+
+from phonoscope.engine.cache import Cache
+from phonoscope.engine.keys import bytes_hash
+from phonoscope.errors import PhonoscopeError
+
+from .activations import SERIES
+from .batches import PAIR, aligned, compare, curves_along, require_layer, with_files
+from .comparison import Method
+from .metrics import METRICS, with_metrics
+
+HOP_MS = (1000 * pl.col("hop_samples") / pl.col("model_rate_hz")).alias("hop_ms")
+
+
+def align_pairs(
+    cache: Cache,
+    models: pl.DataFrame,
+    minimal_pairs: pl.DataFrame,
+    activations: pl.DataFrame,
+    method: Method,
+) -> Iterator[pl.DataFrame]:
+    for model in models.iter_rows(named=True):
+        require_layer(model, method)
+    pairs = with_files(minimal_pairs.select(PAIR), activations, on=[])
+    if pairs.is_empty():
+        raise PhonoscopeError("No speaker has recorded both words of any minimal pair.")
+    for part in compare(cache, pairs, partial(aligned, method=method), vars(method)):
+        yield part.select(*SERIES, *PAIR, "path_a", "path_b", "cost")
+
+
+def similarity_curves(
+    cache: Cache,
+    alignments: pl.DataFrame,
+    stored: pl.DataFrame,
+    method: Method,
+    measures: list[str],
+) -> Iterator[pl.DataFrame]:
+    pairs = with_files(alignments, stored, on=SERIES)
+    compute = partial(curves_along, measures=measures)
+    scaled_by = stored if "standardised_cosine" in measures else None
+    for part in compare(cache, pairs, compute, [vars(method), measures], scaled_by, thread_count=2):
+        yield part.select(*SERIES, "measure", *PAIR, "layer", "similarity")
+
+
+def metrics_of_curves(
+    cache: Cache,
+    similarity_curves: pl.LazyFrame,
+    alignments: pl.DataFrame,
+    minimal_pairs: pl.DataFrame,
+    models: pl.DataFrame,
+) -> Iterator[pl.DataFrame]:
+    about = ["different_at", "word_length"]
+    pairs = alignments.join(minimal_pairs.select(*PAIR, *about), PAIR).join(
+        models.select("model", HOP_MS), "model"
+    )
+    stored = cache.rows()
+    for (model, speaker, carrier), own in pairs.sort(*SERIES, *PAIR).group_by(
+        SERIES, maintain_order=True
+    ):
+        curves = similarity_curves.filter(model=model, speaker=speaker, carrier=carrier).collect()
+        numbers = [curves["similarity"].explode(), own["path_a"].explode(), own["path_b"].explode()]
+        labels = (
+            own.drop("path_a", "path_b").rows(),
+            curves["measure"].unique(maintain_order=True).to_list(),
+        )
+        key = cache.key(labels, [bytes_hash(each.to_numpy().tobytes()) for each in numbers])
+        if key not in stored:
+            metrics = with_metrics(curves.join(own, [*SERIES, *PAIR], maintain_order="left"))
+            stored.add(metrics.with_columns(key=pl.lit(key)))
+        yield stored.rows([key]).select(*SERIES, "measure", *PAIR, *about, "layer", *METRICS)

@@ -1,0 +1,189 @@
+"""Which figures the pair analysis has."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from phonoscope.analyses.pairs.recordings.file_names import NO_CARRIER
+from phonoscope.engine.tables import Tables
+from phonoscope.report.gallery import BY_LAYER, HEATMAP, Plot, file_stem, numbered
+
+from .activations import SERIES
+from .search import PROSODIC_CHANGES
+
+_CORRELATIONS = (
+    ("4.2", "position_r", "cosine", "Position of the changed unit against position of the valley"),
+    ("4.3", "consonant_r", "cosine", "Consonant change against spread of the similarity"),
+    ("5.1", "position_r", "dot", "Position of the changed unit against position of the valley"),
+)
+_SPEAKERS_NAMED, _SERIES_NAMED = 4, 14
+_MEASURE_NAMES = {"cosine": "cosine similarity", "dot": "dot product"}
+
+
+def series_title(model: object, speaker: object, carrier: object) -> str:
+    return f"{model} · {speaker} · {'no carrier' if carrier == NO_CARRIER else carrier}"
+
+
+def by_cosine(tables: Tables, table: str) -> pl.DataFrame:
+    return tables.scan(table).filter(measure="cosine").collect()
+
+
+def _plots_by_model(tables: Tables) -> Iterator[Plot]:
+    correlations = tables["layer_correlations"]
+    for model, is_baseline in tables["models"].select("model", "is_baseline").rows():
+        yield from _correlation_plots(correlations.filter(model=model), model, not is_baseline)
+
+
+def plots_of(tables: Tables, _settings: Any) -> list[Plot]:
+    speakers = sorted(set(tables["layer_correlations"]["speaker"]))
+    who = ", ".join(speakers) if len(speakers) <= _SPEAKERS_NAMED else f"{len(speakers)} speakers"
+    plots = [_models_plot(by_cosine(tables, "pooled_correlations"), who), *_plots_by_model(tables)]
+    plots += _change_plots(by_cosine(tables, "change_summary"), who)
+    if "reference_summary" in tables:
+        plots += _reference_plots(by_cosine(tables, "reference_summary"), who)
+    if "abx_error" in tables:
+        plots.append(_abx_plot(tables["abx_error"], who))
+    if "layer_cka" in tables:
+        plots.append(_cka_plot(tables["layer_cka"], who))
+    return [*plots, *_curve_plots(by_cosine(tables, "binned_curves"))]
+
+
+def _models_plot(pooled: pl.DataFrame, who: str) -> Plot:
+    subject = _CORRELATIONS[0][3]
+    rows = pooled.filter(carrier=NO_CARRIER).select(
+        name="model", hue=numbered("model"), dash=numbered("model"), **_band("position_r")
+    )
+    return Plot(
+        "models_position-r",
+        f"{subject} for each model: the mean over speakers without a carrier, with 95% intervals.",
+        BY_LAYER,
+        rows,
+        (f"{subject}\n{who} · no carrier", "Pearson r (position_r)", 1),
+        is_main=True,
+    )
+
+
+def _band(statistic: str) -> dict[str, str]:
+    return {"x": "layer", "y": statistic, "low": f"{statistic}_low", "high": f"{statistic}_high"}
+
+
+def _correlation_plots(rows: pl.DataFrame, model: str, is_main: bool) -> Iterator[Plot]:
+    alone = pl.col("carrier") == NO_CARRIER
+    context = pl.when(alone).then(pl.lit("no carrier")).otherwise("carrier")
+    dash = pl.when(~alone).then("carrier").rank("dense").fill_null(0)
+    style = {"name": pl.format("{}, {}", "speaker", context), "hue": numbered("speaker")}
+    if rows.n_unique(["speaker", "carrier"]) > _SERIES_NAMED:  # then colour tells carriers apart
+        style = {"name": "each speaker, " + context, "hue": dash, "line": pl.col("speaker")}
+    for number, column, measure, subject in _CORRELATIONS:
+        yield Plot(
+            file_stem(f"fig-{number}", column, measure, model),
+            f"Figure {number}. {subject}, with 95% intervals ({_MEASURE_NAMES[measure]}; {model}).",
+            BY_LAYER,
+            rows.filter(measure=measure).select(**style, dash=dash, **_band(column)),
+            (f"{subject} ({_MEASURE_NAMES[measure]})\n{model}", f"Pearson r ({column})", 1),
+            is_main and measure == "cosine",
+        )
+
+
+def _change_plots(summary: pl.DataFrame, who: str) -> Iterator[Plot]:
+    """Only where tone or stress changes, since the correlations leave those pairs out."""
+    if not summary["change"].is_in(PROSODIC_CHANGES).any():
+        return
+    for (model,), rows in summary.filter(carrier=NO_CARRIER).group_by("model", maintain_order=True):
+        means = rows.group_by(name="change", x="layer").agg(y=pl.mean("min_similarity_mean"))
+        yield Plot(
+            file_stem("kinds-of-change", model),
+            "The lowest similarity of a pair, by what changes: the mean over pairs and then "
+            f"speakers. Lower means told further apart ({model}; no carrier).",
+            BY_LAYER,
+            means.sort("name", "x").with_columns(hue=numbered("name"), dash=numbered("name")),
+            (f"Lowest similarity by kind of change\n{model} · {who}", "Mean lowest cosine", 1),
+            is_main=True,
+        )
+
+
+def _reference_plots(summary: pl.DataFrame, who: str) -> Iterator[Plot]:
+    count = (
+        pl.when(pl.col("differences") > 1)
+        .then(pl.format(" ({})", "differences"))
+        .otherwise(pl.lit(""))
+    )
+    named = summary.filter(carrier=NO_CARRIER).with_columns(
+        name=pl.col("reference").str.replace("_", " ") + count
+    )
+    for (model,), rows in named.group_by("model", maintain_order=True):
+        means = rows.group_by("name", x="layer").agg(
+            y=pl.col("mean_similarity_mean").dot("n_pairs") / pl.sum("n_pairs")
+        )
+        yield Plot(
+            file_stem("references", model),
+            f"Minimal pairs between their references, over all word lengths ({model}; no carrier).",
+            BY_LAYER,
+            means.sort("name", "x").with_columns(hue=numbered("name"), dash=numbered("name")),
+            (
+                f"Minimal pairs and their references\n{model} · {who}",
+                "Mean cosine along the path",
+                1,
+            ),
+            is_main=True,
+        )
+
+
+def _abx_plot(errors: pl.DataFrame, who: str) -> Plot:
+    rows = errors.filter(carrier=NO_CARRIER).select(
+        name=pl.format("{}, {} speakers", "model", "speakers"),
+        hue=numbered("model"),
+        dash=numbered("speakers"),
+        x="layer",
+        y="error",
+    )
+    options = (f"ABX error between minimal pairs\n{who} · no carrier", "Error (0.5 is chance)")
+    return Plot(
+        "abx-error",
+        "ABX error by layer, without a carrier.",
+        BY_LAYER,
+        rows,
+        options,
+        True,
+    )
+
+
+def _cka_plot(cka: pl.DataFrame, who: str) -> Plot:
+    def named(model: str, layer: str) -> pl.Expr:
+        return pl.format("{} {}", pl.col(model), layer)
+
+    cells = (
+        cka.filter(carrier=NO_CARRIER)
+        .group_by(
+            group="model",
+            row=named("model", "layer"),
+            column=named("other_model", "other_layer"),
+            maintain_order=True,
+        )
+        .agg(value=pl.mean("cka_debiased"))
+    )
+    options = (
+        f"Linear CKA between layers\n{who} · no carrier",
+        ("Layer, in the same order", "", "Debiased CKA"),
+    )
+    caption = "Linear CKA between all layers, as the mean over speakers without a carrier."
+    return Plot("layer-cka", caption, HEATMAP, cells, options, True)
+
+
+def _curve_plots(curves: pl.DataFrame) -> Iterator[Plot]:
+    for (*series, length), rows in curves.group_by(*SERIES, "word_length", maintain_order=True):
+        title = f"{series_title(*series)} · words of {length} units"
+        layers = rows["layer"].unique().sort().to_list()
+        # The thesis sets the first layer beside the last but one.
+        two = rows.filter(pl.col("layer").is_in([0, *layers[-2:-1]]))
+        figures = [("4.1", two), ("B.4", rows)] if len(layers) > 1 else [("4.1", two)]
+        for number, data in figures:
+            yield Plot(
+                file_stem(f"fig-{number}", "curves", *series, f"length-{length}"),
+                f"Figure {number}. Cosine similarity along the alignment, with the band that "
+                f"holds the middle half ({title}).",
+                f"{__package__}.curve_panels:binned",
+                data,
+                (title,),
+            )

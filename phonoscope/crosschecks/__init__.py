@@ -1,1 +1,0 @@
-"""Other methods on the same activations, to set beside the minimal-pair method."""

@@ -1,0 +1,1 @@
+"""What Dagster lacks: skipping by content, one cache, and workers. Nothing here knows speech."""

@@ -1,0 +1,49 @@
+"""Processes for work that holds the interpreter lock: checks, figures and training."""
+
+import gc
+import os
+import signal
+import threading
+import time
+from importlib import import_module
+
+from loky import ProcessPoolExecutor
+from tqdm import tqdm
+
+_IDLE_S = 300  # ends an orphan on Windows, where its parent id does not change
+_MAY_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # or loky takes a loaded model for a leak
+
+_pools: dict[str, ProcessPoolExecutor] = {}
+
+
+def process_pool(lane: str, workers: int = 1) -> ProcessPoolExecutor:
+    """Its workers stay for later steps, and end within a second of their parent."""
+    if lane not in _pools:
+        _pools[lane] = ProcessPoolExecutor(
+            workers, timeout=_IDLE_S, initializer=_settle, env=_MAY_GROW
+        )
+    return _pools[lane]
+
+
+def stop(*lanes: str) -> None:
+    """End these, or all, at once: unloading their libraries takes a second."""
+    for lane in lanes or list(_pools):
+        _pools.pop(lane).shutdown(kill_workers=True)
+
+
+def _settle() -> None:
+    gc.set_threshold(100_000)  # imports make millions of objects and no garbage
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to report
+    tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which `stop` would leak
+    threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
+
+
+def _exit_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
+def import_library(module: str) -> None:
+    """Returns nothing, since a module cannot be sent back."""
+    import_module(module)

@@ -1,0 +1,123 @@
+"""Running many tasks side by side: on this machine, or on the study's cluster if it has one.
+
+A task is a function without arguments that can be pickled. Whatever it writes is named by content
+and renamed into place, so it does no harm if it runs twice.
+"""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from threading import Lock
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from .cluster import cluster_pool
+from .devices import chosen_device
+from .pool import Pool
+
+Name = TypeVar("Name")
+Result = TypeVar("Result")
+_TICK_S = 2
+_TORCH_STATE = Lock()
+
+
+OpenPool = Callable[[], AbstractContextManager[Pool]]
+
+
+@dataclass(frozen=True)
+class Workers:
+    device: str = "auto"
+    scheduler: str | None = None
+    shared_folder: Path = Path()  # which a cluster's workers must see
+
+    def spread(
+        self,
+        tasks: Iterable[tuple[Name, Callable[[], Result]]],
+        local: OpenPool,
+        tick: Callable[[], object] = lambda: None,
+    ) -> Iterator[tuple[Name, Result]]:
+        """Results as they finish. Tasks are drawn only a little ahead of the workers."""
+        waiting = iter(tasks)
+        running: dict[Future[Result], Name] = {}
+        with (
+            cluster_pool(self.scheduler, self.shared_folder) if self.scheduler else local() as pool
+        ):
+            while True:
+                for name, task in islice(waiting, max(0, pool.room() - len(running))):
+                    running[pool.submit(task)] = name
+                if not running:
+                    return
+                done, _ = wait(running, _TICK_S, FIRST_COMPLETED)
+                tick()
+                yield from ((running.pop(future), future.result()) for future in done)
+
+    def run(self, task: Callable[[], Result], local: OpenPool | None = None) -> Result:
+        """One task that needs what the workers have, such as their GPU. Without any, run here."""
+        if local is None and not self.scheduler:
+            return task()
+        return dict(self.spread([(None, task)], local or threads))[None]
+
+    def spread_on_device(
+        self,
+        tasks: Iterable[tuple[Name, Callable[[str], Result]]],
+        tick: Callable[[], object] = lambda: None,
+    ) -> Iterator[tuple[Name, Result]]:
+        """For tasks that take a device's name, and need a process with torch to themselves."""
+        placed = ((name, partial(on_device, work, self.device)) for name, work in tasks)
+        return self.spread(placed, partial(processes, self.device), tick)
+
+    def run_on_device(self, work: Callable[[str], Result]) -> Result:
+        return dict(self.spread_on_device([(None, work)]))[None]
+
+
+@contextmanager
+def threads(count: int | None = None) -> Iterator[Pool]:
+    """For tasks that leave the interpreter lock free; by default one for each of torch's cores.
+
+    One single-threaded worker a core beats one team: small operations do not parallelise.
+    """
+    torch = sys.modules.get("torch")
+    cores = torch.get_num_threads() if torch else 1
+    pool = ThreadPoolExecutor(count or cores)
+    try:
+        if torch:
+            torch.set_num_threads(1)
+        with threadpool_limits(1, "blas"):
+            yield Pool(pool.submit, lambda: (count or cores) + 2)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        if torch:
+            torch.set_num_threads(cores)
+
+
+@contextmanager
+def processes(device: str) -> Iterator[Pool]:
+    """For tasks made by `on_device`: one process for each core, or one for the GPU."""
+    import torch
+
+    from .processes import process_pool, stop
+
+    count = torch.get_num_threads() if chosen_device(device) == "cpu" else 1
+    lane = f"torch on {count}"
+    pool = process_pool(lane, count)
+    try:
+        yield Pool(pool.submit, lambda: count + 1)
+    except BaseException:
+        stop(lane)  # or their tasks would go on writing
+        raise
+
+
+def on_device(work: Callable[[str], Result], device: str) -> Result:
+    """Give `work` torch to itself, with one thread, so that no result depends on the cores."""
+    import torch
+
+    with _TORCH_STATE:  # its generator is global, and a cluster's worker may have several threads
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
+        return work(chosen_device(device))

@@ -1,1 +1,0 @@
-"""Steps, and the build that makes only those whose inputs changed."""

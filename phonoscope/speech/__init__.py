@@ -1,0 +1,1 @@
+"""Audio, phones, corpora, encoders and training. Nothing here knows a study."""

@@ -1,0 +1,80 @@
+"""Encoders that go through transformers' own forward pass, one clip at a time.
+
+WavLM's and w2v-BERT's blocks look across frames in ways of their own, and Whisper pads every clip
+to 30 s, so none can be packed.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from phonoscope.errors import PhonoscopeError
+
+from .arrow_files import Encoding
+from .encoder import Clip, Traits
+from .families import FAMILIES
+from .linear import speed_up_linears
+from .transcription import Transcriber
+
+
+@dataclass(frozen=True)
+class UnpackedEncoder:
+    traits: Traits
+    model: Any
+    preprocessor: Any
+    transcriber: Transcriber | None
+
+    @classmethod
+    def of(
+        cls, model: Any, preprocessor: Any, transcriber: Transcriber | None
+    ) -> "UnpackedEncoder":
+        config = model.config
+        family = FAMILIES[config.model_type]
+        is_whisper, (hop, centre) = family.is_whisper, family.frames(model, preprocessor)
+        for name, module in list(model.named_modules()):
+            # The others' attention reads its layers' weights directly.
+            if name.endswith(("feed_forward", "ffn1", "ffn2")) or (is_whisper and name == "layers"):
+                speed_up_linears(module)
+        traits = Traits(
+            architecture=config.model_type,
+            model_rate_hz=preprocessor.sampling_rate,
+            hop_samples=hop,
+            centre_samples=centre,
+            layers=1 + (config.encoder_layers if is_whisper else config.num_hidden_layers),
+            width=config.hidden_size,
+            normalises=family.extractor == "Wav2Vec2" and preprocessor.do_normalize,
+            carries_position=is_whisper,
+        )
+        return cls(traits, model, preprocessor, transcriber)
+
+    @torch.inference_mode()
+    def encode(self, clips: Sequence[Clip]) -> list[Encoding]:
+        return [self._encode(clip) for clip in clips]
+
+    def _encode(self, clip: Clip) -> Encoding:
+        traits, family = self.traits, FAMILIES[self.traits.architecture]
+        inputs = self.preprocessor(
+            clip.samples, sampling_rate=traits.model_rate_hz, return_tensors="pt"
+        )
+        if not family.needs_mask:
+            inputs.pop("attention_mask", None)  # one clip has nothing to mask
+        output = self.model(**inputs.to(self.model.device), output_hidden_states=True)
+        layers = torch.cat(output.hidden_states).float()
+        frames = layers.shape[1]
+        if family.is_whisper:
+            frames = math.ceil(len(clip.samples) / traits.hop_samples)
+            if frames > layers.shape[1]:
+                raise PhonoscopeError(f"Whisper hears at most {self.preprocessor.chunk_length} s.")
+            # With positions in layer 0, DTW would follow the diagonal.
+            layers[0] -= self.model.embed_positions.weight
+        elif "attention_mask" in inputs:
+            frames = int(inputs["attention_mask"].sum())  # an odd last frame is half padding
+        kept = slice(clip.skip_frames, frames)
+        final = output.last_hidden_state[0, kept]
+        text = self.transcriber(final, [len(final)])[0] if self.transcriber else None
+        return Encoding(
+            layers[:, kept].clone(memory_format=torch.contiguous_format).cpu().numpy(), text
+        )

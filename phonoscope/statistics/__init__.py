@@ -1,1 +1,0 @@
-"""Uncertainty for correlations over pairs that share words."""

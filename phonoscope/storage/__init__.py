@@ -1,1 +1,0 @@
-"""Content keys and the files under .phonoscope/."""

@@ -16,7 +16,7 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	rm -rf $(LAYOUT) && mkdir -p $(LAYOUT) && cp -pR phonoscope $(LAYOUT)
 	cp -pR assets dagster_project $(LAYOUT)/phonoscope
-	cd $(LAYOUT) && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd $(LAYOUT) && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 	cd $(LAYOUT) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache
 
 release-check: .venv/.installed

@@ -75,7 +75,7 @@ def _supervise(study: Study, home: Path, port: int) -> None:
         while servers[0].poll() is None and not _is_listening(code_port):
             time.sleep(0.1)
         start(f"{__package__}.webserver -w workspace.yaml --host {HOST} --port {port}")
-        start("dagster.daemon run -w workspace.yaml")
+        start(f"{__package__}.daemon run -w workspace.yaml")
         while all(server.poll() is None for server in servers):
             time.sleep(_POLL_S)
             if (now := _state_of_definitions(study)) != loaded and _reload(study, port):

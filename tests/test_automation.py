@@ -4,6 +4,7 @@ from builders import configure, tones, write_audio
 
 from phonoscope.assets.pipeline import pipeline_of
 from phonoscope.dagster_project.definitions import definitions_of
+from phonoscope.dagster_project.history import open_history
 from phonoscope.dagster_project.runs import run_study
 from phonoscope.dagster_project.watch import MAX_ATTEMPTS, Watch
 from phonoscope.errors import UsageError
@@ -52,10 +53,14 @@ def test_the_sensor_follows_the_study(built, tiny_model):
     assert sensor.default_status == dg.DefaultSensorStatus.RUNNING
 
     def tick():
-        return sensor.evaluate_tick(dg.build_sensor_context(definitions=definitions))
+        with open_history(Study.at(built)) as history:
+            return sensor.evaluate_tick(dg.build_sensor_context(history, definitions=definitions))
 
     (built / "recordings" / "anna" / ".DS_Store").write_bytes(b"stray")
     assert "up to date" in tick().skip_message
+    (built / "warehouse.duckdb").rename(built / "moved.duckdb")
+    assert len(tick().run_requests) == 1
+    (built / "moved.duckdb").rename(built / "warehouse.duckdb")
     write_audio(built / "recordings" / "anna" / "pin.wav", tones("pin"))
     assert len(tick().run_requests) == 1
     (built / "phonoscope.toml").write_text("modles = []")

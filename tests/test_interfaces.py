@@ -40,7 +40,7 @@ def test_init_demo_and_run(tmp_path, tiny_model):
 
 def test_the_demo_is_seeded(tmp_path):
     script = (
-        "import sys, pathlib, phonoscope.demo.study as demo;"
+        "import sys, pathlib, phonoscope.analyses.pairs.demo.study as demo;"
         "demo.write_demo(pathlib.Path(sys.argv[1]), pilot=True)"
     )
     for name in "ab":

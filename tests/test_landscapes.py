@@ -241,7 +241,9 @@ def test_contours_are_laid_out(corner):
     rows = pl.DataFrame([*grid[:-1], (1.0, 1.0, corner)], ["alpha", "beta", "loss"], orient="row")
     rows = rows.with_columns(sharpness=1.0, roughness=0.0, top_eigenvalue=None)
     panels = pl.DataFrame({"name": VARIANTS}).join(rows, how="cross", maintain_order="left_right")
-    picture = render_plot("landscapes.contours", (panels, "title"), ["png"])["png"]
+    picture = render_plot(
+        "phonoscope.analyses.landscapes.drawings:contours", (panels, "title"), ["png"]
+    )["png"]
     assert picture.startswith(b"\x89PNG")
 
 
@@ -364,3 +366,21 @@ def test_a_transcript_that_the_model_cannot_spell_is_named(copy, ctc_model):
     (copy / "corpus" / "test" / "s2" / "0.txt").write_text("a 7")
     with pytest.raises(UsageError, match=r"s2/0\.wav.*cannot spell"):
         table(settle(copy, ctc_model, utterances=20), "landscape_runs")
+
+
+def test_an_untrained_ctc_model_has_random_weights(copy, ctc_model):
+    settle(copy, ctc_model, variants=[], ctc_models=[str(ctc_model), f"untrained:{ctc_model}"])
+    trained, untrained = table(copy, "landscape_checkpoints")["checkpoint_loss"]
+    assert untrained != pytest.approx(trained, rel=1e-3)
+
+
+def test_an_upgrade_keeps_what_comes_out_the_same_and_remakes_the_rest(copy, monkeypatch):
+    before, real = table(copy, "landscape_points")["loss"], Objective.loss_along
+    monkeypatch.setattr("phonoscope.engine.step.software_version", lambda: "next")
+    monkeypatch.setattr("phonoscope.engine.cache.logic_version", lambda record: "next")
+    monkeypatch.setattr(Objective, "loss_along", lambda *given: 2 * real(*given))
+    build = make(copy, "landscape_points")
+    for name in ("utterance_features", "landscape_runs", "landscape_checkpoints"):
+        facts = build.ensure(name).facts
+        assert (facts.pop("confirmed") > 0, sum(facts.values())) == (True, 0)
+    assert table(copy, "landscape_points")["loss"].to_list() == pytest.approx(list(2 * before))

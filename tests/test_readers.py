@@ -61,7 +61,7 @@ def test_readers_keep_their_snapshot_and_new_ones_see_the_update(built):
         assert send(SPEAKERS) == "[(2,)]"
         assert old.sql(SPEAKERS).fetchall() == [(2,)]
         assert query(built, SPEAKERS) == [(1,)]
-    assert [path.name for path in built.glob("warehouse*")] == ["warehouse.duckdb"]
+    assert [path.name for path in built.glob("warehouse*.duckdb*")] == ["warehouse.duckdb"]
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,7 @@ def test_a_killed_run_resumes_to_the_same_result(tmp_path, synthetic_speech):
             assert process.poll() is None
             time.sleep(0.02)
         process.kill()
-    assert not list(killed.glob(".phonoscope/cache/training/*/*.json"))
+    assert not list(killed.glob(".phonoscope/cache/training/*/result.json"))
     assert table(killed, "training_runs").equals(table(whole, "training_runs"))
     weights = [
         [

@@ -1,18 +1,24 @@
 """The real Dagster UI, in headless Chromium."""
 
+import json
+import re
 import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
 from urllib.parse import urlparse
 
+import dagster as dg
 import psutil
 from builders import COMMAND, configure, query, tones, write_audio
 from playwright.sync_api import expect
 
+from phonoscope.dagster_project.history import dagster_home
+from phonoscope.dagster_project.runs import run_study
 from phonoscope.errors import PhonoscopeError
+from phonoscope.study.folder import Study
 
-PATIENCE_S = 90
+PATIENCE_S = 45
 
 
 def eventually(condition):
@@ -54,7 +60,7 @@ def serving(root):
             eventually(lambda: is_listening(port))
             family = psutil.Process(server.pid).children(recursive=True)
             hosts = {
-                connection.laddr.ip
+                connection.laddr.ip.removeprefix("::ffff:")
                 for process in family
                 if process.is_running()
                 for connection in process.net_connections()
@@ -94,6 +100,17 @@ def test_materialize_by_clicking_then_let_the_sensor_run(study, tiny_model, brow
         expect(picture).to_be_visible()
         assert picture.evaluate("image => image.naturalWidth") > 500
 
+        expect(page.get_by_text(re.compile(r"3 of \d+ are shown")).first).to_be_visible()
+
+        page.goto(f"{address}/assets/report?view=events")
+        expect(page.get_by_text("report/index.html").first).to_be_visible()
+        page.get_by_role("row").filter(has_text="results").last.get_by_text("Show Markdown").click()
+        expect(page.get_by_role("columnheader", name="best r")).to_be_visible()
+
+        page.goto(f"{address}/assets/recordings?view=events")
+        page.get_by_role("row").filter(has_text="preview").last.get_by_text("Show Markdown").click()
+        expect(page.get_by_text("These are the first 8 of 15 rows.")).to_be_visible()
+
         def shows_stale():
             page.goto(f"{address}/locations/phonoscope/asset-groups/inputs")
             expect(page.get_by_text("Materialized").first).to_be_visible()
@@ -114,4 +131,126 @@ def test_materialize_by_clicking_then_let_the_sensor_run(study, tiny_model, brow
         page.goto(f"{address}/runs")
         expect(page.get_by_text("Success", exact=True)).to_have_count(2)
         expect(page.get_by_text("changed_inputs")).to_have_count(1)
+        assert_only_its_own_pages_are_answered(page, address)
     assert hosts <= {"127.0.0.1", None}
+
+
+def statuses(root):
+    with (
+        dagster_home(Study.at(root), repair=False) as home,
+        dg.DagsterInstance.from_config(str(home)) as history,
+    ):
+        return [run.status.value for run in reversed(history.get_runs())]
+
+
+def open_last_run(page, address):
+    page.goto(f"{address}/runs")
+    page.get_by_role("link", name="View", exact=True).first.click()
+
+
+def test_a_cancelled_run_stays_stopped_and_can_be_executed_again(tmp_path, browser):
+    grid = {"rules": ["none"], "architectures": ["lstm"], "losses": ["ctc"], "seeds": [0]}
+    configure(tmp_path, ["unused"], orthography={**grid, "steps": 6000}, sensor={"settle_s": 0})
+    expect.set_options(timeout=PATIENCE_S * 1000)
+    page = browser.new_page(viewport={"width": 1600, "height": 1400})
+
+    def terminate():
+        page.get_by_role("button", name="Terminate").click()
+        page.get_by_role("button", name="Terminate 1 run").click()
+        eventually(lambda: statuses(tmp_path)[-1] == "CANCELED")
+
+    with serving(tmp_path) as address:
+        eventually(lambda: statuses(tmp_path) == ["STARTED"])
+        open_last_run(page, address)
+        progress = re.compile(r"training_runs: [\d,]+ of 6,000, about \d:\d\d:\d\d left")
+        expect(page.get_by_text(progress).first).to_be_visible()
+        terminate()
+        page.goto(f"{address}/locations/phonoscope/sensors/changed_inputs")
+        expect(page.get_by_text("The last run was cancelled").first).to_be_visible()
+        assert statuses(tmp_path) == ["CANCELED"]
+
+        open_last_run(page, address)
+        page.get_by_role("button", name=re.compile("Re-execute")).click()
+        eventually(lambda: statuses(tmp_path) == ["CANCELED", "STARTED"])
+        expect(page.get_by_text(re.compile("Started execution of step")).first).to_be_visible()
+        assert statuses(tmp_path) == ["CANCELED", "STARTED"]
+        terminate()
+
+
+def test_a_failed_check_is_shown_and_is_not_tried_again(built, tiny_model, browser, capfd):
+    short = {
+        "type": "expect_column_values_to_be_between",
+        "kwargs": {"column": "s", "max_value": 0.6},
+    }
+    for folder in ("sql", "expectations"):
+        (built / folder).mkdir()
+    (built / "sql" / "mine.sql").write_text("select word, duration_s as s, path from recordings")
+    (built / "expectations" / "mine.json").write_text(json.dumps({"expectations": [short]}))
+    configure(built, [tiny_model], sensor={"enabled": False})
+    run_study(Study.at(built))
+    long = write_audio(built / "recordings" / "ben" / "patpatpatpat.wav", tones("patpatpatpat"))
+    (built / "recordings" / "ben" / "empty.wav").write_bytes(b"")
+    page = browser.new_page(viewport={"width": 1600, "height": 1400})
+    expect.set_options(timeout=PATIENCE_S * 1000)
+
+    with serving(built) as address:
+        page.goto(f"{address}/assets/warehouse")
+        page.get_by_role("button", name="Materialize").first.click()
+        eventually(lambda: statuses(built)[2:] == ["FAILURE"])
+        page.goto(f"{address}/assets/mine?view=checks")
+        expect(page.get_by_text("Failed").first).to_be_visible()
+        page.get_by_text("Show Markdown").first.click()
+        expect(page.get_by_role("cell", name="recordings/ben/patpatpatpat.wav")).to_be_visible()
+        expect(page.get_by_text("max_value = 0.6")).to_be_visible()
+        open_last_run(page, address)
+        expect(page.get_by_text("empty.wav: empty: the file has 0 bytes").first).to_be_visible()
+
+        configure(built, [tiny_model], sensor={"settle_s": 0})
+        page.goto(f"{address}/locations/phonoscope/sensors/changed_inputs")
+        expect(page.get_by_text("found a fault in these inputs").first).to_be_visible()
+        assert statuses(built)[2:] == ["FAILURE"]
+
+        (built / "phonoscope.toml").write_text("modles = []")
+        eventually(lambda: "nearest is 'models'" in capfd.readouterr().err)
+        page.goto(f"{address}/assets")
+        expect(page.get_by_text("One row for each").first).to_be_visible()
+        assert "\\" not in page.inner_text("body")
+
+        configure(built, [tiny_model], sensor={"enabled": False})
+        long.unlink()
+        open_last_run(page, address)
+        page.get_by_role("button", name=re.compile("Re-execute from failure")).click()
+        eventually(lambda: statuses(built)[2:] == ["FAILURE", "SUCCESS"])
+
+        write_audio(built / "recordings" / "ben" / "pin.wav", tones("pin"))
+        page.goto(f"{address}/locations/phonoscope/asset-groups/outputs")
+        expect(page.get_by_text("Unsynced").first).to_be_visible()
+        page.goto(f"{address}/locations/phonoscope/jobs/update_study")
+        page.get_by_role("button", name="arrow_drop_down").last.click()
+        page.get_by_text("Materialize unsynced").click()
+        page.get_by_role("button", name=re.compile(r"^Materialize \d+ assets")).click()
+        eventually(lambda: ("ben", "pin") in query(built, "select speaker, word from recordings"))
+
+        eventually(lambda: statuses(built)[-1] == "SUCCESS")
+        (built / "warehouse.duckdb").rename(built / "moved.duckdb")
+        configure(built, [tiny_model], sensor={"settle_s": 0})
+        eventually(lambda: query(built, "from mine") and statuses(built)[-1] == "SUCCESS")
+
+
+def assert_only_its_own_pages_are_answered(page, address):
+    def status(**headers):
+        mutation = {"query": "mutation { reloadWorkspace { __typename } }"}
+        return page.request.post(f"{address}/graphql", data=mutation, headers=headers).status
+
+    assert status(Origin=address) == 200
+    assert status(Origin="http://site.example") == status(Host="site.example") == 403
+    assert status(Origin="null") == status(Origin="http://127.0.0.1:1") == 403
+    page.goto("about:blank")
+    opens = """url => new Promise(done => {
+        const socket = new WebSocket(url, "graphql-ws");
+        socket.onopen = () => done(true);
+        socket.onerror = () => done(false);
+    })"""
+    assert not page.evaluate(opens, f"{address.replace('http', 'ws')}/graphql")
+    page.goto(address)
+    assert page.evaluate(opens, f"{address.replace('http', 'ws')}/graphql")

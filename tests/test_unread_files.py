@@ -94,7 +94,7 @@ def test_it_is_only_named_once_its_kind_is_read(study):
     for name in ("lexicon_notes.txt", "make_lexicon.py", "recordings.zip", "phonoscope.log"):
         (study / name).write_text("")
     assert notes(study, "provenance") == ""
-    (study / "lexicon.csv").write_text("word,phones\npat,p a t")
+    (study / "lexicon.csv").write_text("word,phones\npat,p a t\npit,p i t")
     write_workbook(study / "lexicon.xlsx", words=ROWS)
     assert notes(study, "provenance").endswith("not read:\n  lexicon.xlsx (read: lexicon.csv)")
 

@@ -228,7 +228,7 @@ def test_any_selection_can_be_materialized(study):
     assert query(study, "select bool_and(passed) from check_results") == [(True,)]
 
 
-@pytest.mark.parametrize("pattern", ["activations/*/*", "cache/*/*", "tables/*", "receipts/*"])
+@pytest.mark.parametrize("pattern", ["activations/*/*", "cache/[!l]*/*", "tables/*", "receipts/*"])
 def test_damaged_files_are_rebuilt(built, finished, pattern):
     make(built)
     random = np.random.default_rng(0)

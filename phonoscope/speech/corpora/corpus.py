@@ -78,7 +78,7 @@ class Corpus:
             is_known = audiobook_speaker(path) or _TIMIT_SPEAKER.fullmatch("".join(folders[-1:]))
             if len(folders) > 1 and not is_known:
                 return (
-                    f"In {self.root}, the innermost folders are taken for speakers, such as "
+                    f"In '{self.root.name}', the innermost folders are taken for speakers, such as "
                     f"'{folders[-1]}' and not '{folders[-2]}'. If that is wrong, put each "
                     "speaker's files directly in one folder."
                 )

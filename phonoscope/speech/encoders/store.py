@@ -17,9 +17,9 @@ from .batches import encode_all, encoded
 from .encoder import Clip
 
 Reduce = Callable[[Encoding], Encoding]
-# Relative to a layer's norm. Batch mates and processors change float32 by far less, and another
-# resampler by far more.
-_ROUNDING = {"float32": 2e-4, "bfloat16": 5e-2}
+# Relative to a layer's norm. In wav2vec 2.0, batch mates and processors change float32 by up to
+# 1.3e-4, and soxr's next best quality by at least 2.4e-3.
+_ROUNDING = {"float32": 5e-4, "bfloat16": 5e-2}
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def _doubts(
         return {None: noise}
     lengths = _relative_lengths(found.steps, times, prompts)
     merged = {sound: round(each) - 1 for sound, each in lengths.items() if each > _TWO_WORDS}
-    if 0 < missing <= 2 * sum(merged.values()):
+    if 0 < missing <= 3 * sum(merged.values()):
         first_s = times[min(merged)][0]
         place = min(merged) if missing == len(merged) == 1 else None
         return {place: f"words run together, first at {first_s:.1f} s, with no pause of 0.15 s"}

@@ -33,9 +33,9 @@ def provenance_step(tables: Sequence[Step], settings: Mapping[str, Any], unread:
         "provenance",
         "One row for each fact about how this warehouse was made.",
         provenance,
-        needs=tuple(step.name for step in tables),
+        # These kinds hold the costly items, whose libraries may be older than today's.
+        needs=tuple(s.name for s in tables if s.kind in ("pytorch", "numpy") or s.name == "models"),
         settings={"settings": settings, "unread": unread},
-        group="inputs",
         columns={
             "kind": "'format', 'settings', 'library', 'model' or 'made_with'.",
             "name": "What the fact is about.",

@@ -55,18 +55,21 @@ def _asset(step: Step, pipeline: Pipeline) -> dg.AssetsDefinition:
         deps=[need for need in step.needs if need not in published or need in pipeline.sources],
         op_tags={"dagster/priority": _MODELS_PRIORITY if step.name == "models" else 0},
     )
-    def materialize(context: dg.AssetExecutionContext, study: StudyResource) -> dg.Output[Any]:
-        build, current = study.build, study.pipeline
-        with _reporting(context, study):
-            receipt = build.ensure(step.name)
-            for suite in current.suites:
-                if suite.table == step.name:
-                    checker.start(build, suite)
+    def materialize(context: dg.AssetExecutionContext, study: StudyResource) -> Iterator[Any]:
+        build, current, made = study.build, study.pipeline, len(study.build.made)
+        try:
+            with _reporting(context, build):
+                receipt = build.ensure(step.name)
+                for suite in current.suites:
+                    if suite.table == step.name:
+                        checker.start(build, suite)
+        finally:  # yielded, since Dagster drops the logged events of a step that fails
+            yield from _made_on_the_way(context.op_execution_context, study, build.made[made:])
         for message in (*receipt.notes, *left_out(current, step.name)):
             context.log.warning(message)
         if step.name == "report":
             context.log.info(f"The report is at {build.study.report / 'index.html'}")
-        return dg.Output(
+        yield dg.Output(
             stored_table(build.study, step.name) if step.is_table else None,
             "table",
             {"reused": step.name not in build.made, **metadata_of(current, step.name, receipt)},
@@ -85,8 +88,11 @@ def _check(suite: Suite) -> dg.AssetChecksDefinition:
         op_tags={"dagster/priority": _CHECKS_PRIORITY},
     )
     def check(context: dg.AssetCheckExecutionContext, study: StudyResource) -> dg.AssetCheckResult:
-        with _reporting(context, study):
+        op, made = context.op_execution_context, len(study.build.made)
+        with _reporting(context, study.build):
             outcomes = checker.outcomes_of(study.build, suite)
+        for event in _made_on_the_way(op, study, study.build.made[made:]):
+            op.log_event(event)
         if any(outcome.blocks for outcome in outcomes):
             failures = [checker.describe_failure(suite, o) for o in outcomes if not o.passed]
             _record_failure(context, study.build, checker.FailedCheckError(failures))
@@ -114,11 +120,10 @@ def _verdict(outcomes: list[Outcome]) -> dict[str, Any]:
 
 
 @contextmanager
-def _reporting(context: Context, study: StudyResource) -> Iterator[None]:
-    """Tell Dagster of progress and errors, and of what was done for the selection's sake."""
-    build, op = study.build, context.op_execution_context
-    made, announced = len(build.made), len(build.announcements)
-    build.listeners.append(ProgressEvents(op.log.info))
+def _reporting(context: Context, build: Build) -> Iterator[None]:
+    """Tell Dagster of progress, announcements and errors."""
+    log, announced = context.op_execution_context.log, len(build.announcements)
+    build.listeners.append(ProgressEvents(log.info))
     try:
         yield
     except (PhonoscopeError, OSError) as error:
@@ -127,28 +132,26 @@ def _reporting(context: Context, study: StudyResource) -> Iterator[None]:
     finally:
         build.listeners.pop()
         for message in build.announcements[announced:]:
+            log.warning(message)
+
+
+def _made_on_the_way(
+    op: dg.OpExecutionContext, study: StudyResource, made: list[str]
+) -> Iterator[Any]:
+    """Events for the stale assets that were made, and checked, for the selection's sake."""
+    for name in (name for name in made if dg.AssetKey(name) not in op.selected_asset_keys):
+        receipt = study.build.ensure(name)
+        yield dg.AssetMaterialization(
+            name,
+            metadata=metadata_of(study.pipeline, name, receipt),
+            tags={"dagster/data_version": receipt.content},
+        )
+        for message in left_out(study.pipeline, name):
             op.log.warning(message)
-        for name in build.made[made:]:
-            if dg.AssetKey(name) not in op.selected_asset_keys:
-                _report_unselected(op, study, name)
-
-
-def _report_unselected(op: dg.OpExecutionContext, study: StudyResource, name: str) -> None:
-    receipt = study.build.ensure(name)
-    metadata = metadata_of(study.pipeline, name, receipt)
-    op.log_event(
-        dg.AssetMaterialization(
-            name, metadata=metadata, tags={"dagster/data_version": receipt.content}
-        )
-    )
-    for message in left_out(study.pipeline, name):
-        op.log.warning(message)
-    # Or a check that has just blocked this run would go on showing its last success.
-    for suite in study.pipeline.suites if name == "check_results" else ():
-        verdict = _verdict(checker.outcomes_of(study.build, suite))
-        op.instance.report_runless_asset_event(
-            dg.AssetCheckEvaluation(dg.AssetKey(suite.table), suite.name, **verdict)
-        )
+        # Or a check that has just blocked this run would go on showing its last success.
+        for suite in study.pipeline.suites if name == "check_results" else ():
+            verdict = _verdict(checker.outcomes_of(study.build, suite))
+            yield dg.AssetCheckEvaluation(dg.AssetKey(suite.table), suite.name, **verdict)
 
 
 def _record_failure(context: Context, build: Build, error: Exception) -> None:

@@ -11,7 +11,14 @@ from phonoscope.study.folder import Study
 
 # Tests run side by side, where threads that spin while they wait cost more than they gain.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-LONGEST = {"test_ui", "test_crashes", "test_training", "test_real_data", "test_updating"}
+LONGEST = {
+    "test_ui",
+    "test_crashes",
+    "test_training",
+    "test_real_data",
+    "test_updating",
+    "test_upgrades",
+}
 
 
 def pytest_addoption(parser):

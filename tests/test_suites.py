@@ -28,7 +28,11 @@ def breaking(kind, given):
         return {given["column_A"]: [0], given["column_B"]: [1]}
     if kind.endswith("values_to_be_between"):
         too_high = 2.0 * abs(given.get("max_value", 0)) + 1
-        return {given["column"]: [-2.0 * abs(given["min_value"]) - 1 if "min_value" in given else too_high]}
+        return {
+            given["column"]: [
+                -2.0 * abs(given["min_value"]) - 1 if "min_value" in given else too_high
+            ]
+        }
     if kind.endswith("not_be_in_set"):
         return {given["column"]: given["value_set"]}
     if kind.endswith("in_set") and isinstance(given["value_set"][0], bool):

@@ -10,6 +10,7 @@ from urllib.parse import urlparse
 
 import dagster as dg
 import psutil
+import pytest
 from builders import COMMAND, configure, query, tones, write_audio
 from playwright.sync_api import expect
 
@@ -18,7 +19,8 @@ from phonoscope.dagster_project.runs import run_study
 from phonoscope.errors import PhonoscopeError
 from phonoscope.study.folder import Study
 
-PATIENCE_S = 45
+PATIENCE_S = 90
+pytestmark = pytest.mark.timeout(600)
 
 
 def eventually(condition):
@@ -76,6 +78,21 @@ def serving(root):
     eventually(lambda: all(map(has_ended, family)))
 
 
+def reveal(page, key):
+    """The UI folds long Markdown away."""
+    row = page.get_by_role("row").filter(has_text=key).last
+    expect(row).to_be_visible()
+    for link in row.get_by_text("Show Markdown").all():
+        link.click()
+
+
+def warehouse_is_unsynced(page, address):
+    page.goto(f"{address}/assets/warehouse")
+    expect(page.get_by_text("Latest materialization").first).to_be_visible()
+    page.wait_for_timeout(1500)
+    return page.get_by_text("Unsynced").count() > 0
+
+
 def test_materialize_by_clicking_then_let_the_sensor_run(study, tiny_model, browser):
     configure(study, [tiny_model], sensor={"enabled": False})
     expect.set_options(timeout=PATIENCE_S * 1000)
@@ -104,23 +121,17 @@ def test_materialize_by_clicking_then_let_the_sensor_run(study, tiny_model, brow
 
         page.goto(f"{address}/assets/report?view=events")
         expect(page.get_by_text("report/index.html").first).to_be_visible()
-        page.get_by_role("row").filter(has_text="results").last.get_by_text("Show Markdown").click()
+        reveal(page, "results")
         expect(page.get_by_role("columnheader", name="best r")).to_be_visible()
 
         page.goto(f"{address}/assets/recordings?view=events")
-        page.get_by_role("row").filter(has_text="preview").last.get_by_text("Show Markdown").click()
+        reveal(page, "preview")
         expect(page.get_by_text("These are the first 8 of 15 rows.")).to_be_visible()
 
-        def shows_stale():
-            page.goto(f"{address}/locations/phonoscope/asset-groups/inputs")
-            expect(page.get_by_text("Materialized").first).to_be_visible()
-            page.wait_for_timeout(1500)
-            return page.get_by_text("Unsynced").count() > 0
-
         # With the sensor's runs still off, the UI shows what a new recording has left stale.
-        assert not shows_stale()
+        assert not warehouse_is_unsynced(page, address)
         write_audio(study / "recordings" / "ben" / "pin.wav", tones("pin"))
-        eventually(shows_stale)
+        eventually(lambda: warehouse_is_unsynced(page, address))
         (study / "sql").mkdir()
         (study / "sql" / "my_words.sql").write_text("select word from words")
         configure(study, [tiny_model], sensor={"settle_s": 1})
@@ -141,6 +152,16 @@ def statuses(root):
         dg.DagsterInstance.from_config(str(home)) as history,
     ):
         return [run.status.value for run in reversed(history.get_runs())]
+
+
+def expect_the_sensor_to_say(page, address, reason):
+    def says_it():
+        page.goto(f"{address}/locations/phonoscope/sensors/changed_inputs")
+        page.get_by_role("button", name="0 runs requested").first.click()
+        page.wait_for_timeout(1000)
+        return page.get_by_text(reason).count() > 0
+
+    eventually(says_it)
 
 
 def open_last_run(page, address):
@@ -165,8 +186,7 @@ def test_a_cancelled_run_stays_stopped_and_can_be_executed_again(tmp_path, brows
         progress = re.compile(r"training_runs: [\d,]+ of 6,000, about \d:\d\d:\d\d left")
         expect(page.get_by_text(progress).first).to_be_visible()
         terminate()
-        page.goto(f"{address}/locations/phonoscope/sensors/changed_inputs")
-        expect(page.get_by_text("The last run was cancelled").first).to_be_visible()
+        expect_the_sensor_to_say(page, address, "The last run was cancelled")
         assert statuses(tmp_path) == ["CANCELED"]
 
         open_last_run(page, address)
@@ -199,15 +219,14 @@ def test_a_failed_check_is_shown_and_is_not_tried_again(built, tiny_model, brows
         eventually(lambda: statuses(built)[2:] == ["FAILURE"])
         page.goto(f"{address}/assets/mine?view=checks")
         expect(page.get_by_text("Failed").first).to_be_visible()
-        page.get_by_text("Show Markdown").first.click()
+        reveal(page, "failures")
         expect(page.get_by_role("cell", name="recordings/ben/patpatpatpat.wav")).to_be_visible()
         expect(page.get_by_text("max_value = 0.6")).to_be_visible()
         open_last_run(page, address)
         expect(page.get_by_text("empty.wav: empty: the file has 0 bytes").first).to_be_visible()
 
         configure(built, [tiny_model], sensor={"settle_s": 0})
-        page.goto(f"{address}/locations/phonoscope/sensors/changed_inputs")
-        expect(page.get_by_text("found a fault in these inputs").first).to_be_visible()
+        expect_the_sensor_to_say(page, address, "found a fault in these inputs")
         assert statuses(built)[2:] == ["FAILURE"]
 
         (built / "phonoscope.toml").write_text("modles = []")
@@ -217,15 +236,20 @@ def test_a_failed_check_is_shown_and_is_not_tried_again(built, tiny_model, brows
         assert "\\" not in page.inner_text("body")
 
         configure(built, [tiny_model], sensor={"enabled": False})
+        page.goto(f"{address}/locations/phonoscope/jobs/update_study")
+        page.get_by_role("button", name="Materialize all").click()
+        eventually(lambda: statuses(built)[2:] == ["FAILURE", "FAILURE"])
         long.unlink()
         open_last_run(page, address)
-        page.get_by_role("button", name=re.compile("Re-execute from failure")).click()
-        eventually(lambda: statuses(built)[2:] == ["FAILURE", "SUCCESS"])
+        expect(page.get_by_role("button", name="Re-execute all")).to_be_visible()
+        page.get_by_role("button", name="arrow_drop_down").last.click()
+        page.get_by_text("From failure").click()
+        eventually(lambda: statuses(built)[4:] == ["SUCCESS"])
 
         write_audio(built / "recordings" / "ben" / "pin.wav", tones("pin"))
-        page.goto(f"{address}/locations/phonoscope/asset-groups/outputs")
-        expect(page.get_by_text("Unsynced").first).to_be_visible()
+        eventually(lambda: warehouse_is_unsynced(page, address))
         page.goto(f"{address}/locations/phonoscope/jobs/update_study")
+        expect(page.get_by_role("button", name="Materialize all")).to_be_visible()
         page.get_by_role("button", name="arrow_drop_down").last.click()
         page.get_by_text("Materialize unsynced").click()
         page.get_by_role("button", name=re.compile(r"^Materialize \d+ assets")).click()

@@ -92,10 +92,9 @@ def landscape_points(
     seed: int,
 ) -> Table:
     """One row for each run, checkpoint, plane and point of the grid: the loss there."""
-    own = LandscapeSettings(**landscapes)
-    given = Material(cache.root, transcribed_utterances, utterance_features, own, seed)
-    subjects = dict(surfaces.subjects_of(cache, given, landscape_runs))
-    return surfaces.losses_on_planes(cache, subjects, seed, own.points, own.span, own.planes)
+    own, frames = LandscapeSettings(**landscapes), (transcribed_utterances, utterance_features)
+    subjects = surfaces.subjects_of(cache, Material(cache.root, *frames, own, seed), landscape_runs)
+    return surfaces.losses_on_planes(cache, dict(subjects), seed, own.points, own.span, own.planes)
 
 
 @table(kind="pytorch")
@@ -109,7 +108,6 @@ def landscape_checkpoints(
     seed: int,
 ) -> Table:
     """One row for each run and drawn checkpoint: its own loss and top Hessian eigenvalue."""
-    own = LandscapeSettings(**landscapes)
-    given = Material(cache.root, transcribed_utterances, utterance_features, own, seed)
-    subjects = dict(surfaces.subjects_of(cache, given, landscape_runs))
-    return surfaces.losses_at_checkpoints(cache, subjects, seed if own.hessian else None)
+    own, frames = LandscapeSettings(**landscapes), (transcribed_utterances, utterance_features)
+    subjects = surfaces.subjects_of(cache, Material(cache.root, *frames, own, seed), landscape_runs)
+    return surfaces.losses_at_checkpoints(cache, dict(subjects), seed if own.hessian else None)

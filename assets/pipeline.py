@@ -26,7 +26,7 @@ class Pipeline:
     settings: Settings
     analyses: list[Analysis]  # those that run, and then the shared ones that they use
     sources: dict[str, Source]
-    steps: dict[str, Step]  # each after those it needs
+    steps: dict[str, Step]  # in order of dependency
     suites: list[Suite]
 
     def build(self) -> Build:

@@ -25,7 +25,7 @@ class StudyResource(dg.ConfigurableResource[Any]):
     """Holds the study's lock for a run, and knows which assets are up to date."""
 
     folder: str = Field(description="The study's folder.")
-    begun: dg.ResourceDependency[Any]  # the pipeline and build of a caller that has the lock
+    begun: dg.ResourceDependency[Any]  # the pipeline and build of a caller that holds the lock
     _pipeline: Pipeline = PrivateAttr()
     _build: Build = PrivateAttr()
 

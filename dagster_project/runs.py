@@ -63,7 +63,7 @@ def _execute(pipeline: Pipeline, build: Build) -> None:
         with open_history(build.study) as instance:
             job.execute_in_process(instance=instance, run_config=quiet)
     except Exception as error:
-        if build.failures:  # Dagster's wrapping of it says less
+        if build.failures:  # the original error says more than Dagster's
             raise build.failures[0] from None
         cause: BaseException | None = error
         while cause and not isinstance(cause, sqlite3.Error):

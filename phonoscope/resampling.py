@@ -23,7 +23,7 @@ class Estimates:
 
     values: Doubles  # (statistic,); NaN where undefined
     draws: Doubles  # (draw, statistic)
-    words: int  # behind them
+    words: int  # the number of words in the pairs
 
     def __sub__(self, other: "Estimates") -> "Estimates":
         return Estimates(

@@ -16,6 +16,7 @@ from phonoscope.errors import UsageError
 from phonoscope.report import outputs
 from phonoscope.speech.audio import audio_file
 from phonoscope.speech.encoders.arrow_files import read_encoding
+from phonoscope.study.folder import Study
 
 SPEAKERS = "select distinct speaker from recordings order by 1"
 
@@ -89,6 +90,17 @@ def test_a_new_empty_folder_and_a_removed_one_are_no_fault(built):
     shutil.rmtree(built / "recordings" / "ben")
     make(built)
     assert query(built, SPEAKERS) == [("anna",)]
+
+
+def test_a_corpus_elsewhere_matters_only_while_the_settings_name_it(built, tiny_model, tmp_path):
+    corpus = write_corpus(tmp_path / "drive") / "corpus"
+    configure(built, [tiny_model], probing={"corpus": str(corpus), "probes": ["linear"]})
+    make(built, "utterances").inputs.remember_as_published(Study.at(built))
+    empty(corpus / "train" / "s0")
+    with pytest.raises(UsageError, match="s0 held files"):
+        make(built, "utterances")
+    configure(built, [tiny_model])
+    assert make(built).inputs.files
 
 
 def test_edited_figures_tables_and_pages_are_kept(built):

@@ -33,7 +33,7 @@ class Build:
 
     study: Study
     sources: Mapping[str, Source]
-    steps: dict[str, Step]  # each after those it needs
+    steps: dict[str, Step]  # in order of dependency
     workers: Workers
     forced: Collection[str] = ()  # steps to make anew, with all that they cache
     listeners: list[Listener] = field(default_factory=list)

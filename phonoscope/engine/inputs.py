@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from phonoscope.errors import UsageError
-from phonoscope.files.folders import files_below
+from phonoscope.files.folders import walk
 from phonoscope.study.folder import Study, require_target
 
 from .drafts import read_record, write_record
@@ -32,9 +32,12 @@ class Inputs:
         for path in (study.root / each for each in missing):
             if not path.suffix:  # a missing file is only left out, but this may be a whole folder
                 require_target(path)
-        published = set(read_record(_record(study)) or ())
+        published, named = set(read_record(_record(study)) or ()), _folders_of(missing)
         for folder in sorted(published - present):
-            _require_removed_on_purpose(study.root / folder, folder in _folders_of(missing))
+            # A corpus elsewhere that the settings no longer name may well be unmounted.
+            is_elsewhere = Path(folder).is_absolute() and folder.rpartition("/")[0] not in present
+            if folder in named or not is_elsewhere:
+                _require_removed_on_purpose(study.root / folder, folder in named)
         return cls(files, {name: key_of(own) for name, own in states.items()}, present)
 
     def remember_as_published(self, study: Study) -> None:
@@ -44,7 +47,7 @@ class Inputs:
 def _require_removed_on_purpose(folder: Path, is_still_named: bool) -> None:
     """An unmounted drive leaves an empty folder or dangling links, where deleting leaves none."""
     require_target(folder)
-    if is_still_named or (folder.is_dir() and not any(map(Path.exists, files_below(folder)))):
+    if is_still_named or (folder.is_dir() and not any(map(Path.exists, walk(folder)))):
         raise UsageError(
             f"{folder} held files when the warehouse was last published, and now has none. If it "
             "is on another drive, mount that. If they are withdrawn, remove the folder and any "

@@ -11,7 +11,7 @@ from loky import ProcessPoolExecutor
 from tqdm import tqdm
 
 _IDLE_S = 300  # ends an orphan on Windows, where its parent id does not change
-_MAY_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # or loky takes a loaded model for a leak
+_MAY_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # or loky restarts a worker that loads a model
 
 _pools: dict[str, ProcessPoolExecutor] = {}
 
@@ -34,7 +34,7 @@ def stop(*lanes: str) -> None:
 def _settle() -> None:
     gc.set_threshold(100_000)  # imports make millions of objects and no garbage
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to report
-    tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which `stop` would leak
+    tqdm.set_lock(threading.RLock())  # `stop` would leak tqdm's default semaphore
     threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
 
 

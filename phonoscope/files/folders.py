@@ -27,7 +27,7 @@ def is_dangling(path: Path) -> bool:
 
 def files_below(folder: Path) -> list[Path]:
     """Every file below a folder, less what systems and editors leave behind."""
-    return list(_walk(folder, ())) if folder.is_dir() else []
+    return list(walk(folder)) if folder.is_dir() else []
 
 
 def is_stray(name: str) -> bool:
@@ -43,7 +43,7 @@ def second_names(folders: Iterable[Path]) -> dict[Path, Path]:
     return {folder: first[target] for folder, target in real.items() if first[target] != folder}
 
 
-def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+def walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     real = folder.resolve()
     if any(each.is_relative_to(real) for each in above):  # a link back up the tree
         return
@@ -53,6 +53,6 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             continue
         # The entry's own is_dir() raises an error for a link that leads to itself.
         if path.is_dir() if entry.is_symlink() else entry.is_dir():
-            yield from _walk(path, (*above, real))
+            yield from walk(path, (*above, real))
         else:
             yield path

@@ -112,7 +112,7 @@ def _sheets(path: Path) -> dict[str, Callable[[bool], Records]]:
 
     require_within_limit(path)
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             return {
                 name: partial(records, book.get_sheet_by_name(name).to_python(False))
                 for name in book.sheet_names

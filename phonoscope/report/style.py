@@ -22,7 +22,7 @@ _STYLE: dict[Any, object] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
-    "axes.titley": 1.0,  # a fixed place spares measuring every axis
+    "axes.titley": 1.0,  # placing a title automatically is slow
     "lines.linewidth": 1.2,
     "lines.markersize": 3,
     "legend.frameon": False,
@@ -57,7 +57,7 @@ def render(
             buffer = io.BytesIO()
             figure.savefig(buffer, format=suffix, metadata=metadata)
             files[suffix] = buffer.getvalue()
-            figure.set_layout_engine("none")  # it is laid out now
+            figure.set_layout_engine("none")  # the layout is done, and need not be again
     return files
 
 

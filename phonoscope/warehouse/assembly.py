@@ -36,7 +36,7 @@ def warehouse(job: Job, suites: Sequence[Suite]) -> None:
         job.log.count("bytes", draft.stat().st_size)
         path = publish(job.study, draft, content, job.log.announce)
     job.build.inputs.remember_as_published(job.study)
-    # Under a versioned name this entry is unmet, so that the next run tries the usual name again.
+    # If it went under a versioned name, this file counts as missing, so the next run tries again.
     job.cache.files[WAREHOUSE_FILE] = [signature(path), content]
 
 

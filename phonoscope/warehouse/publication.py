@@ -49,7 +49,7 @@ def publish(study: Study, draft: Path, content: str, announce: Announce) -> Path
             with _vacated(path, own, announce):
                 path.unlink()
         except (BlockingIOError, PermissionError):
-            if target.name == WAREHOUSE_FILE:  # a version that stays must not pass for the newest
+            if target.name == WAREHOUSE_FILE:  # or readers would take the held file for the newest
                 newest = study.root / f"warehouse.v{int(older[-1].suffixes[0][2:]) + 1:06}.duckdb"
                 with replacing(newest) as copy:
                     shutil.copyfile(target, copy)

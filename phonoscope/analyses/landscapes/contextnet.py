@@ -14,7 +14,7 @@ from phonoscope.speech.training.examples import HOP
 from .variants import Size, Variant
 
 BANDS = 80
-_FILTER_GAIN = 4  # Adam's steps are of one size, and would soon blur weaker filters
+_FILTER_GAIN = 4  # Adam would soon blur smaller filters, as its steps are of one size
 _KERNEL = 5
 _MODULES_IN_A_BLOCK = 5
 

@@ -36,7 +36,9 @@ class Transducer(nn.Module):
         self.encoder = ContextNet(variant, size)
         self.embedding = nn.Embedding(symbols, size.predictor)
         self.lstm = nn.LSTM(size.predictor, size.predictor, batch_first=True)
-        self.dropout = nn.Dropout(3 * size.dropout)  # or it learns a small corpus by heart
+        self.dropout = nn.Dropout(
+            3 * size.dropout
+        )  # without it, a small corpus is learned by heart
         self.from_audio = nn.Linear(size.channels[-1], size.joint)
         self.from_text = nn.Linear(size.predictor, size.joint, bias=False)
         self.head = nn.Linear(size.joint, symbols)

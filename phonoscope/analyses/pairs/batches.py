@@ -21,7 +21,7 @@ from phonoscope.speech.encoders.arrow_files import read_encoding
 from .activations import SERIES
 from .comparison import Alignment, Method, Word, align, curve_rows, similarities
 
-_PAIRS_IN_A_PART = 2_000  # what a crash can lose
+_PAIRS_IN_A_PART = 2_000  # a crash loses at most this many
 _WORDS_MAPPED = 400
 PAIR = ["word_a", "word_b"]
 

@@ -56,7 +56,9 @@ def cosine_matrix(a: Word, b: Word, layer: int) -> Floats:
 
 
 def align(a: Word, b: Word, method: Method = THESIS) -> Alignment:
-    layer = method.alignment_layer if len(a.layers) > 1 else 0  # a spectral baseline has no choice
+    layer = (
+        method.alignment_layer if len(a.layers) > 1 else 0
+    )  # a spectral baseline has only layer 0
     found = _dtw().dtw(1 - cosine_matrix(a, b, layer), step_pattern=method.step_pattern)
     return Alignment(found.index1, found.index2, float(found.distance))
 

@@ -126,7 +126,7 @@ def _differences(
             found - lines[line._replace(carrier=NO_CARRIER)],
         )
     for baseline in baselines if line.model not in baselines else ():
-        # A spectral baseline's one layer is set against all; an untrained twin's, layer by layer.
+        # A spectral baseline is compared with every layer, an untrained twin layer by layer.
         if baseline == UNTRAINED + line.model or baseline in SPECTRAL:
             yield (
                 Against("baseline", baseline, line.carrier),

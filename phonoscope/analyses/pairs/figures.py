@@ -73,7 +73,7 @@ def _correlation_plots(rows: pl.DataFrame, model: str, is_main: bool) -> Iterato
     context = pl.when(alone).then(pl.lit("no carrier")).otherwise("carrier")
     dash = pl.when(~alone).then("carrier").rank("dense").fill_null(0)
     style = {"name": pl.format("{}, {}", "speaker", context), "hue": numbered("speaker")}
-    if rows.n_unique(["speaker", "carrier"]) > _SERIES_NAMED:  # then colour tells carriers apart
+    if rows.n_unique(["speaker", "carrier"]) > _SERIES_NAMED:  # too many to name
         style = {"name": "each speaker, " + context, "hue": dash, "line": pl.col("speaker")}
     for number, column, measure, subject in _CORRELATIONS:
         yield Plot(

@@ -61,7 +61,7 @@ def deviations(
             stimulus = Stimulus(Span.of(trial["word_audio"]), carrier, keep_carrier_ratio)
             clips.append(make_clip(stimulus, GAINS[trial["condition"]]))
             originals.append(partial(make_clip, stimulus))
-        # A batch mate like none that the stored clips had, which any padding would have to match.
+        # A longer batch mate than any stored clip had. If clips were padded, it would change them.
         longest = max((clip.samples for clip in clips), key=len)
         mate = Clip(np.concatenate([longest, longest[-model["model_rate_hz"] // 2 :]]))
         exact = model | {"precision": FLOAT32}

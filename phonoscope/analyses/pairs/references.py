@@ -95,7 +95,7 @@ def _next_speakers(stored: pl.DataFrame) -> pl.DataFrame:
     word = ["model", "carrier", "word"]
     before = pl.col("speaker").shift().fill_null(pl.col("speaker").last()).over(word)
     ring = stored.sort("speaker").with_columns(speaker=before, speaker_b="speaker")
-    # Two speakers make one pair, not two.
+    # With two speakers, the ring would give their pair twice.
     return ring.filter((pl.len().over(word) > 2) | (pl.col("speaker") < pl.col("speaker_b")))
 
 

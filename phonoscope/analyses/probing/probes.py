@@ -91,7 +91,7 @@ def _trained(
     due = {name: places[key] for key, name in names.items() if name not in stored}
     cache.log.count("trained", len(due) * len(_TASKS))
     if due:
-        import torch  # noqa: F401  (before the workers are counted)
+        import torch  # noqa: F401  (`threads` asks torch for the number of cores)
 
         for path in files:
             read_encoding(path)

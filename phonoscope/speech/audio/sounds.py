@@ -78,7 +78,7 @@ def _mark_voiced(pieces: list[Sound], periodicities: list[Doubles], is_one_word:
         [(each > least).sum() * 2 * HOP_S for least in (_PERIODIC, _CREAKY)]
         for each in periodicities
     ]
-    least_s = _VOWEL_S / 2 if is_one_word else 1.5 * _VOWEL_S  # then there is no clearer word
+    least_s = _VOWEL_S / 2 if is_one_word else 1.5 * _VOWEL_S  # one word has no others to compare
     clear = [p.level_db for p, (s, _) in zip(pieces, lasting, strict=True) if s > least_s]
     loud = np.median(clear) - _BREATH_DB if clear else np.inf
     for piece, (clear_s, rough_s) in zip(pieces, lasting, strict=True):
@@ -110,7 +110,7 @@ def _ignore_background(voiced: list[Sound]) -> None:
     loudest_first = sorted(voiced, key=lambda sound: -sound.level_db)
     steps = -np.diff([sound.level_db for sound in loudest_first])
     for index in np.flatnonzero(steps > _BACKGROUND_DB):
-        if index + 1 >= len(voiced) / 2:  # not one shout above the words
+        if index + 1 >= len(voiced) / 2:  # a few shouts do not make the words background
             for sound in loudest_first[index + 1 :]:
                 sound.kind = Kind.IGNORED
             return

@@ -18,7 +18,7 @@ _TORCH_WEIGHTS = ("pytorch_model.bin", "pytorch_model-*-of-*.bin")
 
 class UnloadableModelError(UsageError):
     def __init__(self, model: str, problem: str) -> None:
-        super().__init__(model, problem)  # as they are, so that a worker can send it back
+        super().__init__(model, problem)  # unchanged, so that the error can be pickled
 
     def __str__(self) -> str:
         return "Cannot load the model '{}' that phonoscope.toml names: {}".format(*self.args)

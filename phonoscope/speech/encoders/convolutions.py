@@ -134,7 +134,7 @@ class WaveformConvolutions:
         weight = weight * (gain * torch.rsqrt(variance + norm.eps))[..., None]
         weights, biases = (w.float().to(device) for w in (weight, shift - (weight @ mean)[..., 0]))
 
-        with torch.autocast(device.type, enabled=False):  # for the same reason
+        with torch.autocast(device.type, enabled=False):  # this needs float32's precision too
             if clips == 1 and self._exact_gelu:
                 frames: Tensor = FastLinear(weights[0], biases[0], gelu=True)(windows)
                 return frames

@@ -45,4 +45,4 @@ class EncoderOnDevice:
                     'device = "cpu" under [compute] in phonoscope.toml.'
                 ) from None
         self._most_samples = samples // 2
-        return self.encode(clips)  # out here, where the error no longer holds the tensors
+        return self.encode(clips)  # after the except block has freed the tensors

@@ -93,7 +93,7 @@ def leave_out_sentences(
         for path in paths.values():
             try:
                 counts.append(len(TextGrid.open(path).words(tier)))
-            except UnusableLabelsError:  # then it shows nothing, and no number depends on it
+            except UnusableLabelsError:  # no number depends on this TextGrid
                 counts.append(0)
         return counts
 

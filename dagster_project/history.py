@@ -61,7 +61,7 @@ def open_history(study: Study) -> Iterator[dg.DagsterInstance]:
 
 
 def _create(home: Path) -> None:
-    """Under another name first, since Dagster cannot finish setting up databases that a killed run began."""
+    """Under another name first, since Dagster cannot finish a setup that was killed."""
     draft = home.with_name("dagster-draft")
     for folder in (home, draft):
         shutil.rmtree(folder, ignore_errors=True)

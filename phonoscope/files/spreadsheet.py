@@ -112,9 +112,11 @@ def _sheets(path: Path) -> dict[str, Callable[[bool], Records]]:
 
     require_within_limit(path)
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             return {
-                name: partial(records, book.get_sheet_by_name(name).to_python(False))
+                name: partial(
+                    records, book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+                )
                 for name in book.sheet_names
             }
     except CalamineError as error:

@@ -113,6 +113,7 @@ def spoken(tmp_path):
         ),
         ("lexicon.csv", "word,phones\ncat,kæt\nkit,[ˈkɪt]\nkid,k ɪ d\nread,ɹiːd"),
         ("lexicon.txt", "Word\tPhones\tGloss\ncat\tk æ t\tpet\nkit\tk ɪ t\tset\nkid\tk ɪ d\tchild"),
+        ("lexicon.txt", '"cat"\t"9E-01"\t"k æ t"\nkit\t1e-05\tk ɪ t\nkid\t0,5\tk ɪ d'),
         ("lexicon.csv", "word,phones\ncat,/ˈk æ t/\nkit,ˈ k ɪ t\nkid,k ˈɪ d\nread,ɹ iː d"),
         (
             "lexicon.dict",
@@ -134,6 +135,12 @@ def test_every_kind_of_lexicon_gives_the_same_pairs(spoken, name, text):
     ]
 
 
+def test_a_dictionary_with_commas_is_named(spoken):
+    (spoken / "lexicon.txt").write_text("cat,k a t\nkit,k i t")
+    with pytest.raises(UsageError, match="has commas or semicolons"):
+        table(spoken, "words")
+
+
 def test_a_table_overrides_a_dictionary(spoken):
     (spoken / "lexicon.dict").write_text("KID K IH1 D\nREAD R IY1 D\nREAD(2) R EH1 D")
     assert "read: R IY D, not R EH D" in make(spoken, "words").ensure("words").notes[0]
@@ -145,6 +152,7 @@ def test_a_table_overrides_a_dictionary(spoken):
     ("rows", "message"),
     [
         ("cat,k ? t\nkit,k ? t", "which Excel writes for IPA letters"),
+        ("cat,к а т\nkit,к и т", "neither IPA nor ARPAbet"),
         ("cat,1 n\nkit,k 1 n", "neither IPA nor ARPAbet"),
         ("cat,k æ t\ncat,k a t", "Keep the one that was spoken"),
         ("cat,k { t\nkit,k I t", "neither IPA nor ARPAbet"),

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import regex
+
 from phonoscope.errors import UsageError
 
 from .alphabets import Alphabet, alphabet_of
@@ -13,7 +15,7 @@ from .entries import Entries, read_entries
 from .ipa import canonical, is_run_together, segmented
 from .pronunciation import Notation, Pronunciation
 
-_NOT_IPA = re.compile(r"[A-Z0-9@{}&]")
+_NOT_IPA = regex.compile(r"(?V1)[A-Z0-9@{}&*]|[\p{L}--[\p{Latin}\p{Greek}\p{Common}ә]]")
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from phonoscope.errors import UsageError
 from phonoscope.files.spreadsheet import TABLE_SUFFIXES, read_rows
 from phonoscope.files.text import label, not_utf_8, read_text
 
 _PHONES = ("phones", "phonemes", "pronunciation", "transcription")
 _HEADER = re.compile(rf"^(?=.*\bword\b)(?=.*\b({'|'.join(_PHONES)})\b)[^;#].*[,;\t|]", re.I)
 _SAMPLE = 2_000  # lines, which tell a file's alphabet better than a study's few words do
-_DECIMAL = re.compile(r"\d+[.,]\d+(e-\d+)?")
+_DECIMAL = re.compile(r"\d+([.,]\d+|([.,]\d+)?[eE][-+]\d+)")
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
@@ -55,6 +56,11 @@ def _dictionary(
             probability, phones = _without_numbers(rest, numbered)
             # Some dictionaries put all of a word's pronunciations on one line: /a/, /b/.
             found += [(probability, word, each) for each in re.split(r"(?<=[/\]]), ?", phones)]
+    if not found and sum(bool(re.match(r"[^\s,;]+[,;]", line)) for line in lines) > len(lines) / 2:
+        raise UsageError(
+            f"{path} has commas or semicolons after its words. Use a tab there, or add the header "
+            "word,phones."
+        )
     found.sort(key=lambda entry: -entry[0])
     return Entries(
         [(word, phones) for _, word, phones in found],
@@ -66,6 +72,8 @@ def _dictionary(
 def _split(line: str) -> tuple[str, str]:
     """The headword, which may hold spaces if a tab follows it, and the rest."""
     text = "" if line.startswith(";;;") else line.partition(" #")[0].partition("\t#")[0].strip()
+    if "\t" in text:  # a spreadsheet may have quoted each column
+        text = re.sub(r'(?:^|(?<=\t))"([^\t]*)"(?=\t|$)', r"\1", text)
     head, rest = [*text.split("\t" if "\t" in text else None, 1), "", ""][:2]
     return re.sub(r"\(\d+\)$", "", head) if head.endswith(")") else head, rest.strip()
 

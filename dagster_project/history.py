@@ -11,6 +11,7 @@ import dagster as dg
 
 from phonoscope.engine.build import Build
 from phonoscope.engine.keys import key_of
+from phonoscope.engine.lock import has_locks
 from phonoscope.errors import PhonoscopeError
 from phonoscope.study.folder import Study
 
@@ -37,17 +38,27 @@ retention:
 """
 
 
+def history_folder(study: Study) -> Path:
+    """In the study, unless its disk lacks the locks that SQLite needs, as Lustre may."""
+    store = study.store
+    store.mkdir(exist_ok=True)
+    if not has_locks(store):
+        store = Path.home() / ".cache" / "phonoscope" / key_of(str(study.root))
+        store.mkdir(parents=True, exist_ok=True)
+    return store / "dagster"
+
+
 @contextmanager
 def dagster_home(study: Study, repair: bool = True) -> Iterator[Path]:
     """The folder for DAGSTER_HOME. To `repair` it, hold the study's lock."""
     with ExitStack() as cleanup:
-        store = study.store
+        store = history_folder(study).parent
         if set(str(store)) & set("[*%"):
             # Dagster reads its folder's name as a glob and as a URL. It would miss its settings,
             # and turn telemetry back on.
-            store = Path(cleanup.enter_context(TemporaryDirectory())) / "store"
-            study.store.mkdir(exist_ok=True)
-            store.symlink_to(study.store, target_is_directory=True)
+            link = Path(cleanup.enter_context(TemporaryDirectory())) / "store"
+            link.symlink_to(store, target_is_directory=True)
+            store = link
         home = store / "dagster"
         if repair and not (home.exists() and _is_whole(home)):
             _create(home)

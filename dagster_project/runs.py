@@ -55,7 +55,7 @@ def _execute(pipeline: Pipeline, build: Build) -> None:
     import dagster as dg
 
     from .definitions import JOB_NAME, definitions_of
-    from .history import open_history
+    from .history import history_folder, open_history
 
     job = definitions_of(pipeline, build).resolve_job_def(JOB_NAME)
     quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -71,7 +71,7 @@ def _execute(pipeline: Pipeline, build: Build) -> None:
         if cause:
             raise PhonoscopeError(
                 f"Cannot write the run history ({cause}). If the disk is full, free some "
-                f"space; otherwise delete {build.study.store / 'dagster'}. Finished work is kept."
+                f"space; otherwise delete {history_folder(build.study)}. Finished work is kept."
             ) from None
         raise
     except dg.DagsterExecutionInterruptedError:

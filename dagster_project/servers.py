@@ -20,7 +20,7 @@ from phonoscope.errors import PhonoscopeError, UsageError
 from phonoscope.study.folder import SETTINGS_FILE, Study
 
 from .definitions import JOB_NAME, definitions_of
-from .history import STUDY_VARIABLE, dagster_home
+from .history import STUDY_VARIABLE, dagster_home, history_folder
 
 HOST = "127.0.0.1"
 _LOCATION = "phonoscope"
@@ -34,7 +34,7 @@ def serve(study: Study, port: int) -> None:
     definitions_of(pipeline_of(study))  # a wrong setting is one message here, not a page of log
     if _is_listening(port):
         raise UsageError(f"Port {port} is in use. Choose another with --port.")
-    if not (study.store / "dagster").exists() or not is_busy(study):
+    if not history_folder(study).exists() or not is_busy(study):
         with taking_turn(study, lambda: None), dagster_home(study):
             pass
     # A process started in the background inherits "ignore Ctrl-C", and Dagster stops by Ctrl-C.

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 from builders import command, configure, make, query, table, tones, write_audio, write_corpus
 
+from phonoscope.dagster_project.runs import run_study
 from phonoscope.engine import drafts
 from phonoscope.errors import UsageError
 from phonoscope.report import outputs
@@ -182,11 +183,13 @@ def test_an_error_in_mapping_an_activation_does_not_delete_it(built, monkeypatch
     assert read_encoding(path).layers.size
 
 
-def test_a_disk_without_locks(built, monkeypatch):
+def test_a_disk_without_locks(built, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr(fcntl, "lockf", failing(99, None, errno.ENOSYS))
     write_audio(built / "recordings" / "cy" / "pat.wav", tones("pat", 9))
-    make(built)
+    run_study(Study.at(built))
     assert ("cy",) in query(built, SPEAKERS)
+    assert list(tmp_path.glob(".cache/phonoscope/*/dagster/history/runs.db"))
 
 
 def test_a_rename_that_is_refused_for_a_moment_is_tried_again(tmp_path, monkeypatch):

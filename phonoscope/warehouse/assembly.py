@@ -10,6 +10,7 @@ import duckdb
 from phonoscope.engine.build import Job
 from phonoscope.engine.drafts import draft_of
 from phonoscope.engine.keys import file_hash, signature
+from phonoscope.engine.lock import lockable
 from phonoscope.engine.step import Step
 from phonoscope.errors import PhonoscopeError
 
@@ -28,7 +29,8 @@ def warehouse(job: Job, suites: Sequence[Suite]) -> None:
     # Beside its final name, since the store may be a link to another disk.
     with draft_of(job.study.root / WAREHOUSE_FILE) as draft:
         try:
-            _assemble(job, draft)
+            with lockable(draft) as out:
+                _assemble(job, out)
         except duckdb.Error as error:
             raise PhonoscopeError(f"Cannot write the warehouse: {error}") from None
         content = file_hash(draft)

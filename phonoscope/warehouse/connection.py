@@ -2,12 +2,15 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from phonoscope.engine.keys import FORMAT_VERSION
+from phonoscope.engine.lock import has_locks
 from phonoscope.errors import PhonoscopeError, UsageError
 from phonoscope.study.folder import Study
 
@@ -41,7 +44,10 @@ def connect(study: str | os.PathLike[str]) -> Connection:
     # Attached, because DuckDB hands a process that opens a path twice its first, outdated file.
     connection = in_memory()
     try:
-        connection.execute(f"attach {literal(path)} as warehouse (read_only); use warehouse")
+        with TemporaryDirectory() as folder:
+            # DuckDB opens no file that it cannot lock. A deleted copy lasts while it is open.
+            file = path if has_locks(place.root) else shutil.copy(path, folder)
+            connection.execute(f"attach {literal(file)} as warehouse (read_only); use warehouse")
         stamp = connection.sql("select value from provenance where name = 'format_version'")
         version = int(stamp.fetchall()[0][0])
     except (duckdb.Error, IndexError) as error:

@@ -1,6 +1,5 @@
 """Putting a finished warehouse in place without harming a reader or losing a user's work."""
 
-import errno
 import os
 import shutil
 import sys
@@ -13,13 +12,13 @@ from typing import BinaryIO
 
 from phonoscope.engine.drafts import read_record, rename, replacing, write_record
 from phonoscope.engine.keys import stream_hash
+from phonoscope.engine.lock import share_lock
 from phonoscope.study.folder import Study
 
 from .connection import WAREHOUSE_FILE, versioned_files
 
 # The hashes of what Phonoscope wrote. It has no dot in its name, so that it is copied along.
 _OWN_HASHES, _OWN_HASHES_OF_0_1 = "warehouse.checksums.json", ".warehouse.json"
-_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 _HASHES_KEPT = 100
 
 Announce = Callable[[str], None]
@@ -101,14 +100,7 @@ def _without_writers(path: Path) -> Iterator[BinaryIO]:
     write-ahead log beside a file that it does not belong to. On Windows, any holder refuses.
     """
     with path.open("r+b" if sys.platform == "win32" else "rb") as stream:
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.lockf(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except OSError as error:
-                if error.errno not in _NO_LOCKS:  # as on Lustre, where no writer can hold one
-                    raise
+        share_lock(stream)
         yield stream
 
 

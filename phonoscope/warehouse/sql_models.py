@@ -10,6 +10,7 @@ import duckdb
 
 from phonoscope.engine.build import Job
 from phonoscope.engine.drafts import replacing
+from phonoscope.engine.lock import lockable
 from phonoscope.engine.receipt import table_path
 from phonoscope.engine.step import Step
 from phonoscope.errors import PhonoscopeError, UsageError
@@ -75,11 +76,12 @@ def _base_tables(node: object, ctes: frozenset[str]) -> Iterator[str]:
 def _run_model(job: Job, query: str, file: str) -> None:
     with (
         over_parquet(job.paths) as connection,
-        replacing(table_path(job.study, job.step.name)) as out,
+        replacing(table_path(job.study, job.step.name)) as draft,
+        lockable(draft) as out,
     ):
         # A model that read other files would go stale unseen.
-        folder = str(out.parent)
-        connection.execute("set allowed_directories = ?", [[folder, glob.escape(folder)]])
+        folders = [str(out.parent), str(draft.parent), glob.escape(str(draft.parent))]
+        connection.execute("set allowed_directories = ?", [folders])
         connection.execute("set enable_external_access = false")
         try:
             connection.execute(f'create view "the result" as\n{query}')

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from measuring import measure, report
+from measuring import measure
 
 from phonoscope.analyses.probing import classifier
 from phonoscope.dagster_project.runs import run_study
@@ -54,4 +54,4 @@ if __name__ == "__main__" and len(sys.argv) > 1:
 elif __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         write_corpus(Path(folder))
-        report("probing, TIMIT's size", measure(sys.executable, __file__, folder))
+        print(f"The peak is {measure(sys.executable, __file__, folder).peak_gb:.1f} GB.")

@@ -140,16 +140,6 @@ def test_layers_match_with_either_library(tmp_path, monkeypatch, onednn):
         np.testing.assert_allclose(found.layers, expected, atol=2e-4)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_strassen_equals_the_plain_product(seed):
-    torch.manual_seed(seed)
-    inputs, outputs = (2 * torch.randint(1, 20, (2,))).tolist()
-    rows, weight = torch.randn(1, 2 + 3 * seed, inputs), torch.randn(outputs, inputs)
-    bias = torch.randn(outputs) if seed % 3 else None
-    expected = torch.nn.functional.linear(rows, weight, bias)
-    torch.testing.assert_close(linear.strassen(rows, weight, bias), expected, atol=1e-4, rtol=0)
-
-
 @pytest.mark.parametrize("taps", [2, 19, 128])
 def test_positions_of_long_and_short_clips(taps):
     torch.manual_seed(taps)

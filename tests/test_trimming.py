@@ -137,3 +137,9 @@ def test_several_takes_and_sentences_are_left_out_but_closures_and_phrases_are_n
     assert left_out.select(pl.col("reason").str.contains("readings/").all()).item()
     (anna / "sentence.TextGrid").unlink()
     assert "sentence" in table(tmp_path, "recordings")["word"]
+
+
+def test_weak_steady_nasals_are_no_room_noise():
+    nasal = 0.03 * buzz()[: round(0.15 * RATE)]
+    margin = silence(0.02)
+    assert find_word(in_noise(margin, nasal, buzz(), nasal, margin, level=1e-4).astype("f")) is None

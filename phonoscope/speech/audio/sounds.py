@@ -106,6 +106,12 @@ def _periodicity(samples: Floats, power: Floats, piece: Sound) -> Doubles:
     return np.asarray(strength.max(axis=1))
 
 
+def is_voiced(samples: Floats, chosen: Flags) -> bool:
+    """Whether most of the chosen frames have a voice's pitch."""
+    strength = _periodicity(samples, chosen.astype(np.float32), Sound(0, len(chosen), 0))
+    return bool((strength > _PERIODIC).sum() > len(strength) / 2)
+
+
 def _ignore_background(voiced: list[Sound]) -> None:
     loudest_first = sorted(voiced, key=lambda sound: -sound.level_db)
     steps = -np.diff([sound.level_db for sound in loudest_first])

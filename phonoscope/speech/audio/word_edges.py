@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from phonoscope.arrays import Floats
 
 from .bands import HOP_S, RATE_HZ, band_powers, bounded, frames
-from .sounds import CLICK_S, LEAST_PAUSE_S, Kind, Sound, find_pieces, joined
+from .sounds import CLICK_S, LEAST_PAUSE_S, Kind, Sound, find_pieces, is_voiced, joined
 
 _STEADY_S = 0.1
 _BLOCK_S = 0.025
@@ -41,7 +41,7 @@ def find_word(samples: Floats, words: int = 1, ends_in_vowel: bool = False) -> E
     """None if the file has no steady noise anywhere. `words` are those that its entry spells."""
     bands = band_powers(samples)
     noise = _noise(bands)
-    if noise is None:
+    if noise is None or _is_nasal(samples, bands, noise):
         return None
     floor = np.broadcast_to(bounded(noise, bands), bands.shape)
     pieces = find_pieces(samples, bands, floor, is_one_word=True)
@@ -96,6 +96,14 @@ def _noise(bands: Floats) -> Floats | None:
     margins = np.concatenate([blocks[: loud[0]], blocks[loud[-1] + 1 :]])
     mean: Floats | None = margins.mean(axis=0) if len(margins) * _BLOCK_S > _UNSTEADY_S else None
     return mean
+
+
+def _is_nasal(samples: Floats, bands: Floats, noise: Floats) -> bool:
+    """A nasal can be as weak and steady as a room. Unlike a hum, it is short and it stops."""
+    power, level = bands.sum(axis=1), noise.sum()
+    alike = (power > level / 2) & (power < level * 2)
+    stops = power.min() < level * 10 ** (-_NOISE_DB / 10)
+    return bool(stops and 0 < alike.sum() * HOP_S < _UNSTEADY_S and is_voiced(samples, alike))
 
 
 def _grouped(pieces: Sequence[Sound], pause_s: float) -> list[Sound]:

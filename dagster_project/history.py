@@ -11,7 +11,7 @@ import dagster as dg
 
 from phonoscope.engine.build import Build
 from phonoscope.engine.keys import key_of
-from phonoscope.engine.lock import has_locks
+from phonoscope.engine.posix_locks import has_locks
 from phonoscope.errors import PhonoscopeError
 from phonoscope.study.folder import Study
 

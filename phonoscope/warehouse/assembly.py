@@ -10,7 +10,7 @@ import duckdb
 from phonoscope.engine.build import Job
 from phonoscope.engine.drafts import draft_of
 from phonoscope.engine.keys import file_hash, signature
-from phonoscope.engine.lock import lockable
+from phonoscope.engine.posix_locks import lockable
 from phonoscope.engine.step import Step
 from phonoscope.errors import PhonoscopeError
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from phonoscope.engine.keys import FORMAT_VERSION
-from phonoscope.engine.lock import has_locks
+from phonoscope.engine.posix_locks import has_locks
 from phonoscope.errors import PhonoscopeError, UsageError
 from phonoscope.study.folder import Study
 

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from phonoscope.engine.drafts import read_record, rename, replacing, write_record
 from phonoscope.engine.keys import stream_hash
-from phonoscope.engine.lock import share_lock
+from phonoscope.engine.posix_locks import share_lock
 from phonoscope.study.folder import Study
 
 from .connection import WAREHOUSE_FILE, versioned_files

@@ -164,7 +164,6 @@ def test_plain_torch_where_the_private_operators_are_missing(tiny_model, monkeyp
     assert linear.prefers_onednn() == torch.backends.mkldnn.is_available()
     monkeypatch.setattr(torch.ops, "mkldnn", SimpleNamespace())
     np.testing.assert_allclose(heard(tiny_model, str(tiny_model)).layers, expected, atol=2e-4)
-    assert linear.product(torch.ones(1, 2), torch.ones(1, 2)).item() == 2
 
 
 def test_mms_runs_the_language_that_is_named(tmp_path, monkeypatch):

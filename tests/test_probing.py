@@ -343,9 +343,7 @@ def test_training_follows_scikit_learn_step_for_step(hidden, monkeypatch):
     start = classifier.fit(features, labels, hidden, seed=0, epochs=0)
     theirs = MLPClassifier(hidden)
     layers = iter(zip(start.weights, start.biases, strict=True))
-    monkeypatch.setattr(
-        theirs, "_init_coef", lambda *_: [each.numpy().T.copy() for each in next(layers)]
-    )
+    monkeypatch.setattr(theirs, "_init_coef", lambda *_: [each.T.copy() for each in next(layers)])
     theirs.fit(features, labels)
     ours = classifier.fit(features, labels, hidden, seed=0)
     assert len(ours.losses) == theirs.n_iter_

@@ -23,7 +23,7 @@ from .linear import RIDGE, ridge, standardise
 RANDOM = "random_features"
 _DRIFT = 1e-2  # what rounding grows to on another processor, in the loss and in the answers
 # With few examples 200 epochs are few steps, which would leave narrow baselines most undertrained.
-_LEAST_STEPS, _BATCH = 4_000, 200
+_LEAST_STEPS = 4_000
 _PROBES = pl.Schema(
     {
         **dict.fromkeys(("model", "probe", "task"), pl.String()),
@@ -48,7 +48,7 @@ class _Problem:
     def solve(self, layer: int, kind: str, key: str) -> pl.DataFrame:
         import torch
 
-        from .classifier import HIDDEN, MAX_EPOCHS, fit
+        from .classifier import BATCH, HIDDEN, MAX_EPOCHS, fit
 
         # Dead units' moments decay into denormal numbers, which are many times slower.
         torch.set_flush_denormal(True)
@@ -57,7 +57,7 @@ class _Problem:
             standardise(seen, unseen)
         rows: list[tuple[str, str, int, float, list[Any]]] = []
         for task, answers in self.answers.items():
-            epochs = max(MAX_EPOCHS, self.least_steps // math.ceil(len(seen) / _BATCH))
+            epochs = max(MAX_EPOCHS, self.least_steps // math.ceil(len(seen) / BATCH))
             if task == RANDOM:
                 _randomise(seen, unseen, self.seed)
                 epochs = rows[0][2]  # as the real probe had: memorising for longer tells nothing
@@ -176,8 +176,6 @@ def _trained(
     due = [(name, work(key, name)) for key, name in names.items() if name not in stored]
     cache.log.count("trained", len(due) * len(problem.answers))
     if due:
-        import torch  # noqa: F401  (so that `threads` gives each worker one of its threads)
-
         problem.train.verify()
         problem.test.verify()
         for _, trained in cache.log.tracked(cache.workers.spread(due, threads), len(due)):

@@ -30,14 +30,6 @@ def has_onednn_operators() -> bool:
     return True
 
 
-def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`rows @ weight.T + bias`, for weights that change between calls. It has no gradient."""
-    if not prefers_onednn():
-        return nn.functional.linear(rows, weight, bias)
-    result: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
-    return result
-
-
 def gelu_in_place(values: Tensor) -> Tensor:
     torch.ops.aten.gelu_(values)
     return values

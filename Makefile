@@ -24,7 +24,7 @@ reference: .venv/.installed
 	$(BIN)/python docs/reference/generate.py
 
 release-check: .venv/.installed
-	$(BIN)/pytest --no-skips --seeds 3 --timeout 1800 -m 'release or release_too'
+	$(BIN)/pytest --no-skips --timeout 1800 -m 'release or release_too'
 
 benchmark: .venv/.installed
 	$(BIN)/python benchmarks/first_runs.py ../shared/data

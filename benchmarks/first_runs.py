@@ -48,7 +48,7 @@ def compare(data: Path, root: Path, name: str, count: int) -> None:
         ours, steps = measure(PHONOSCOPE, "run", root), seconds_of_steps(root)
         rounds.append((plain.seconds / ours.seconds, plain, ours, sum(map(steps.get, _ENCODING))))
     rounds.sort(key=itemgetter(0))
-    _, plain, ours, encoding = rounds[count // 2]
+    _, plain, ours, encoding = rounds[(count - 1) // 2]  # the worse of two middle ones
     remark = f"{rounds[0][0]:.2f} to {rounds[-1][0]:.2f}×; {encoding:.1f} s of it encoding"
     if not model:
         remark += f"; {agreement(root, root / 'plain.parquet')}"

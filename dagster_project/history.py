@@ -23,6 +23,7 @@ STUDY_VARIABLE = "PHONOSCOPE_STUDY"
 INPUTS_TAG = "phonoscope/inputs"
 # These two hold the run's own id, since a re-execution inherits the tags of its parent.
 FINAL_TAG, _TURN_TAG = "phonoscope/failed_for_good", "phonoscope/took_turn"
+INDEX_LOG = "index"  # of all runs
 _TOUCH_EVERY_S = 0.5
 _INSTANCE = """\
 telemetry:
@@ -75,7 +76,7 @@ def open_history(study: Study) -> Iterator[dg.DagsterInstance]:
     with (
         dagster_home(study) as home,
         dg.DagsterInstance.from_config(str(home)) as instance,
-        kept_open(instance, "index"),
+        kept_open(instance, INDEX_LOG),
     ):
         yield instance
 
@@ -88,7 +89,8 @@ def kept_open(instance: dg.DagsterInstance, log: str) -> Iterator[None]:
         if path.exists():  # another instance may keep its logs elsewhere
             connection = sqlite3.connect(path, timeout=30, check_same_thread=False)
             cleanup.enter_context(closing(connection)).execute("pragma schema_version").fetchall()
-            cleanup.enter_context(_touched(path))
+            if log != INDEX_LOG:
+                cleanup.enter_context(_touched(path))
         yield
 
 

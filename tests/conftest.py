@@ -24,7 +24,6 @@ LONGEST = {
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=20, help="runs to kill in the crash test")
-    parser.addoption("--seeds", type=int, default=1, help="edit sequences in the property test")
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 
 
@@ -88,11 +87,6 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     """Or each model's proof would collect garbage among all the libraries' objects."""
     gc.freeze()
-
-
-def pytest_generate_tests(metafunc):
-    if metafunc.function.__name__.startswith("test_after_any_edits"):
-        metafunc.parametrize("seed", range(metafunc.config.getoption("--seeds")))
 
 
 @pytest.fixture(scope="session")

@@ -150,6 +150,7 @@ class Editor:
 
 
 @pytest.mark.release
+@pytest.mark.parametrize("seed", range(3))
 def test_after_any_edits_the_warehouse_equals_a_fresh_one(built, tiny_model, tmp_path, seed):
     editor = Editor(built, [tiny_model, save_checkpoint(tmp_path / "second", seed=1)], seed)
     for number, _ in enumerate(editor.edits(), start=1):

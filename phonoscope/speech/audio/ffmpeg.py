@@ -34,8 +34,11 @@ def rate_and_length(path: Path, longest_s: float) -> tuple[int, int]:
         name = container.format.name
         if name == "mp3" and is_part_of_an_mp3_frame(bytes(last), stream.cctx.rate):
             raise cut_short("it ends in the middle of an MP3 frame")
-        if name == "aac" and ends_inside_an_aac_frame(path.read_bytes()[last.pos :]):
-            raise cut_short("it ends in the middle of an AAC frame")
+        if name == "aac":
+            with path.open("rb") as file:
+                file.seek(last.pos or 0)
+                if ends_inside_an_aac_frame(file.read()):
+                    raise cut_short("it ends in the middle of an AAC frame")
         if name.startswith(_STATE_THEIR_LENGTH):
             stated_s = _stated_s(container)
             if last.is_corrupt or stated_s > length_s + _LENGTH_SLACK_S:

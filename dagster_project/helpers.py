@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from phonoscope.assets.models import is_done_with_models, will_load_a_checkpoint
 from phonoscope.assets.pipeline import Pipeline
@@ -14,9 +15,15 @@ from phonoscope.engine.cache import software_record
 from phonoscope.engine.log import Listener
 from phonoscope.engine.model_process import ModelProcess
 from phonoscope.engine.software import logic_version
+from phonoscope.engine.workers import PYTHON_LANE
 from phonoscope.errors import PhonoscopeError
 from phonoscope.report.gallery import prepare_to_draw
 from phonoscope.speech.encoders.batches import most_threads
+
+# transformers loads SciPy for object detection, and Triton for compiling.
+_IMPORT_TRANSFORMERS = partial(
+    processes.import_library, "phonoscope.speech.encoders.pretrained", ("scipy", "triton")
+)
 
 
 def prepare_to_check(build: Build) -> None:
@@ -30,7 +37,7 @@ def helped(pipeline: Pipeline, build: Build) -> Iterator[None]:
     """For a process that makes one run. A notebook keeps its model and helpers for the next."""
     with suppress(PhonoscopeError):  # the first asset reports it
         if not build.workers.scheduler and will_load_a_checkpoint(build, pipeline.settings.models):
-            process = ModelProcess(most_threads(), "phonoscope.speech.encoders.pretrained")
+            process = ModelProcess(most_threads(), _IMPORT_TRANSFORMERS)
             build.workers = replace(build.workers, model_process=process)
     tables = (build.steps[name] for name in build.steps["warehouse"].needs if name in build.steps)
     computed = [step.name for step in tables if step.kind not in ("duckdb", "greatexpectations")]
@@ -54,6 +61,8 @@ class _Turns(Listener):
         if self.before_figures and self.build.is_done_with(self.before_figures):
             self.before_figures = []
             prepare_to_draw()
+        if step == "models" or self.build.steps[step].kind in ("duckdb", "pytorch"):
+            processes.stop(PYTHON_LANE)  # these need the memory
         if self.last == "check_results":  # which has waited for every check
             processes.stop("checks")
         if step == "report":

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from builders import all_tables, configure, make, query, save_checkpoint, table, tones, write_audio
 
-from phonoscope.analyses.pairs import batches, comparison, stimuli
+from phonoscope.analyses.pairs import batches, comparison, invariance, stimuli
 from phonoscope.assets.pipeline import pipeline_of
 from phonoscope.dagster_project.runs import run_study
 from phonoscope.errors import UsageError
@@ -78,6 +78,17 @@ def test_a_shifted_path_fails(study, monkeypatch):
     message = failure_of(study)
     assert "check invariance" in message
     assert "The path starts at the first frames" in message
+
+
+def test_invariance_runs_only_the_models_whose_sample_changed(built, monkeypatch):
+    before, ran, deviations = table(built, "invariance"), [], invariance._deviations
+    monkeypatch.setattr(
+        invariance, "_deviations", lambda *a: ran.append(a[1]["model"]) or deviations(*a)
+    )
+    configure(built, [*before["model"].unique(maintain_order=True), "mfcc"])
+    after = table(built, "invariance")
+    assert ran == ["mfcc"]
+    assert after.filter(pl.col("model") != "mfcc").equals(before)
 
 
 def test_a_stored_file_with_the_wrong_numbers_fails(study, monkeypatch, unproved):

@@ -13,6 +13,7 @@ from builders import all_tables, assert_equal_warehouses, make
 
 from phonoscope.assets.models import will_load_a_checkpoint
 from phonoscope.assets.pipeline import pipeline_of
+from phonoscope.dagster_project import helpers
 from phonoscope.engine.model_process import ModelProcess
 from phonoscope.errors import PhonoscopeError, UsageError
 from phonoscope.study.folder import Study
@@ -27,7 +28,7 @@ assert "torch" not in sys.modules
 
 @pytest.fixture
 def process():
-    started = ModelProcess(2, "json")
+    started = ModelProcess(2, int)
     yield started
     started.stop()
 
@@ -89,3 +90,14 @@ def test_it_starts_only_when_a_step_with_a_checkpoint_is_due(built):
     (built / "recordings" / "ben" / "pat.wav").unlink()
     assert starts()
     assert not starts(models=["log-mel"])
+
+
+def test_it_spares_libraries_that_transformers_does_not_need_and_can_load_them_later():
+    process = ModelProcess(1, helpers._IMPORT_TRANSFORMERS)
+    try:
+        loaded = process.call(lambda: list(sys.modules))
+        assert "transformers.modeling_utils" in loaded
+        assert not {"scipy", "triton"} & {*loaded}
+        assert process.call(lambda: __import__("scipy.special").special.comb(4, 2)) == 6
+    finally:
+        process.stop()

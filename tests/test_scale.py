@@ -6,13 +6,14 @@ import shutil
 import duckdb
 import numpy as np
 import polars as pl
+import psutil
 import pytest
 from builders import all_tables, assert_equal_warehouses, make, table
 
 from phonoscope import resampling
 from phonoscope.analyses.pairs import batches, contrasts, controls, explorer, parts, search
 from phonoscope.assets.pipeline import pipeline_of
-from phonoscope.engine import workers
+from phonoscope.engine import processes, workers
 from phonoscope.engine.tables import write_table
 from phonoscope.errors import PhonoscopeError
 from phonoscope.report import exports
@@ -56,6 +57,9 @@ def test_processes_give_what_one_thread_does(study, finished, monkeypatch):
     for name in ("recordings", "alignments"):
         found, expected = table(study, name), table(finished, name)
         assert found.drop("cost", strict=False).equals(expected.drop("cost", strict=False))
+    staying = set(psutil.Process().children())
+    processes.stop(workers.PYTHON_LANE)
+    assert len(staying - set(psutil.Process().children())) == 2
 
 
 @pytest.mark.parametrize("seed", range(3))

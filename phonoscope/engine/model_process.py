@@ -17,15 +17,18 @@ from loky.backend import get_context
 
 from phonoscope.errors import PhonoscopeError
 
-from .processes import ONE_THREAD, import_library, settle
+from .processes import ONE_THREAD, settle
+
+# oneDNN and torch each keep 1,024 compiled kernels, but a kernel serves only one length of clip.
+_FEW_KERNELS = dict.fromkeys(("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "64")
 
 
 class ModelProcess:
-    def __init__(self, threads: int, module: str) -> None:
-        """It begins by importing `module`."""
+    def __init__(self, threads: int, prepare: Callable[[], object]) -> None:
+        """It begins with `prepare`."""
         ours, theirs = zip(*(Pipe() for _ in range(threads)), strict=True)
         self._process = get_context("loky").Process(
-            target=_serve, args=(module, theirs), daemon=True, env=ONE_THREAD
+            target=_serve, args=(prepare, theirs), daemon=True, env=ONE_THREAD | _FEW_KERNELS
         )
         self._process.start()
         # The last thread to finish is used first, since each that has worked keeps some memory.
@@ -61,10 +64,10 @@ class ModelProcess:
         self._process.join()
 
 
-def _serve(module: str, pipes: list[Connection]) -> None:
+def _serve(prepare: Callable[[], object], pipes: list[Connection]) -> None:
     settle()
     with suppress(Exception):  # the first task then meets the same error, and reports it
-        import_library(module)
+        prepare()
     for pipe in pipes:
         threading.Thread(target=_answer, args=[pipe], daemon=True).start()
     threading.Event().wait()

@@ -3,9 +3,13 @@
 import gc
 import os
 import signal
+import sys
 import threading
 import time
+from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
+from typing import cast
 
 from loky import ProcessPoolExecutor
 from tqdm import tqdm
@@ -27,11 +31,11 @@ def process_pool(
     return _pools[lane]
 
 
-def stop(*lanes: str) -> None:
-    """End these, or all, at once: unloading their libraries takes a second."""
-    for lane in lanes or list(_pools):
-        if pool := _pools.pop(lane, None):
-            pool.shutdown(kill_workers=True)
+def stop(lane: str | None = None) -> None:
+    """End a lane, of any size, or all of them, at once: unloading libraries takes a second."""
+    for name in list(_pools):
+        if lane in (None, name, name.partition(" on ")[0]):
+            _pools.pop(name).shutdown(kill_workers=True)
 
 
 def settle() -> None:
@@ -48,7 +52,16 @@ def _exit_with_parent(parent: int) -> None:
     os._exit(1)
 
 
-def import_library(module: str) -> None:
-    """Returns nothing, since a module cannot be sent back."""
-    import_module(module)
+def import_library(module: str, without: Sequence[str] = ()) -> None:
+    """Returns nothing, since a module cannot be sent back.
+
+    `without` are optional libraries that it would load for no use. They seem not to be installed.
+    """
+    hidden = [name for name in without if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden, cast(ModuleType, None)))
+    try:
+        import_module(module)
+    finally:
+        for name in hidden:
+            del sys.modules[name]
     gc.freeze()  # so that no later collection goes through the library's objects

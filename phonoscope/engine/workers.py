@@ -5,7 +5,6 @@ and renamed into place, so it does no harm if it runs twice.
 """
 
 import math
-import secrets
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
 _TICK_S = 2
 _S_FOR_A_PROCESS, _S_IN_A_TASK = 1.2, 0.2  # starting one takes about a second
 _TORCH_STATE = Lock()
+PYTHON_LANE = "python"
 
 
 OpenPool = Callable[[], AbstractContextManager[Pool]]
@@ -128,7 +128,7 @@ def processes(device: str) -> Iterator[Pool]:
 def for_python(seconds: float) -> OpenPool:
     """For about this much work that holds the interpreter lock: processes, if they pay."""
     count = min(cores(), int(seconds / _S_FOR_A_PROCESS))
-    return partial(_brief_processes, count) if count > 1 else partial(threads, 1)
+    return partial(_python_processes, count) if count > 1 else partial(threads, 1)
 
 
 def mapped[Name, Result](
@@ -152,15 +152,16 @@ def _each[Name, Result](work: Callable[[Name], Result], items: Sequence[Name]) -
 
 
 @contextmanager
-def _brief_processes(count: int) -> Iterator[Pool]:
-    """They end with the work, which frees their memory."""
+def _python_processes(count: int) -> Iterator[Pool]:
+    """They stay for the next step, which would otherwise import the same libraries again."""
     from .processes import process_pool, stop
 
-    lane = secrets.token_hex()
+    lane = f"{PYTHON_LANE} on {count}"
     try:
         yield Pool(process_pool(lane, count, is_single_threaded=True).submit, lambda: count + 1)
-    finally:
+    except BaseException:
         stop(lane)
+        raise
 
 
 def on_device[Result](work: Callable[[str], Result], device: str) -> Result:

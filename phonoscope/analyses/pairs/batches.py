@@ -26,7 +26,8 @@ from .parts import PAIR, Part, parts_of
 _PAIRS_IN_A_PART = 2_000  # a crash loses at most about this many
 _WORDS_MAPPED = 300
 _PARTS_HELD = 12
-_S_FOR_A_PAIR = 3e-4  # much of it in dtw-python, which holds the interpreter lock
+_S_FOR_A_PAIR = 4e-4  # much of it in dtw-python, which holds the interpreter lock
+_S_FOR_A_FILE = 7e-4
 
 FILE = pl.struct("path", "centre")  # of a row of activations
 _FILES = [pl.col(file).struct for file in ("file_a", "file_b")]
@@ -82,7 +83,12 @@ def compare(
         return rows.filter(pl.Series([key not in stored for key in rows["key"]]))
 
     parts, stored = parts_of(pairs, part_size or _PAIRS_IN_A_PART), cache.rows()
-    due = {part: count for part in parts if (count := len(new_in(part)))}
+    due, seconds = {}, 0.0
+    for part in parts:
+        if len(rows := new_in(part)):
+            files = pl.concat(rows.select(path=f["path"]) for f in _FILES).n_unique()
+            due[part] = len(rows)
+            seconds += len(rows) * _S_FOR_A_PAIR + files * _S_FOR_A_FILE
     cache.log.count("computed", total := sum(due.values()))
     advance = cache.log.progress(total)
     tasks = (
@@ -91,7 +97,7 @@ def compare(
         if len(new := new_in(part))  # two speakers may share files
     )
     # Only this process may know a user's own measure.
-    pool = for_python(0 if OWN_MEASURES.names else total * _S_FOR_A_PAIR)
+    pool = for_python(0 if OWN_MEASURES.names else seconds)
     for count, rows in cache.workers.spread(tasks, pool) if total else ():
         stored.add(rows)
         advance(count)

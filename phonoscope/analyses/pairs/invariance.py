@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from operator import call
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -51,51 +52,65 @@ def deviations(
     method: comparison.Method,
 ) -> Iterator[pl.DataFrame]:
     """Run the model again, past the store, and compare the result with what is stored."""
+    stored = cache.rows()
     for model in models.iter_rows(named=True):
         require_layer(model, method)
         sample = invariance_sample.filter(model=model["model"])
-        trials = sample.join(pl.DataFrame({"condition": list(GAINS)}), how="cross")
-        trials = trials.sort(*SERIES, "word", "condition").with_row_index("key")
-        traits = Traits.of(model)
-        make_clip, clips, stimuli = ClipMaker.of(cache.root, traits), [], []
-        for trial in trials.iter_rows(named=True):
-            carrier = trial["carrier_audio"] and Span.of(trial["carrier_audio"])
-            stimulus = Stimulus.of(trial | trial["word_audio"], carrier, keep_carrier_ratio)
-            clips.append(make_clip(stimulus, GAINS[trial["condition"]]))
-            stimuli.append(stimulus)
-        # A longer batch mate than any stored clip had. If clips were padded, it would change them.
-        longest = max(clips, key=lambda clip: len(clip.samples))
-        tail = longest.samples[-traits.model_rate_hz // 2 :]
-        mate = Clip(np.concatenate([longest.samples, tail]), source=longest.source)
-        exact = model | {"precision": FLOAT32}
-        words = [partial(each.word_of, traits) for each in stimuli]
-        again = map(call, words, encoded(cache, exact, [mate, *clips])[1:], strict=True)
-        if model == exact:
-            stored = [read_encoding(cache.root / path) for path in trials["path"]]
-        else:  # bfloat16's rounding would hide a fault, and precision_deviation measures it
-            stored = [
-                *map(call, words, encoded(cache, exact, map(make_clip, stimuli)), strict=True)
-            ]
+        # Any new take moves a spectrum's centre, which must not make every model run again.
+        key = cache.key(model, sample.rows(), keep_carrier_ratio, vars(method))
+        if key not in stored:
+            found = _deviations(cache, model, sample, keep_carrier_ratio, method)
+            stored.add(found.with_columns(key=pl.lit(key)))
+        yield stored.rows([key]).drop("key")
 
-        curves, paths = [], []
-        for index, (before, after) in enumerate(zip(stored, again, strict=True)):
-            centre = trials["centre"][index]
-            a, b = (
-                comparison.Word.of(each.layers, None if centre is None else centre.to_list())
-                for each in (before, after)
-            )
-            found = comparison.align(a, b, method)
-            paths.append((str(index), found.frames_a.tolist(), found.frames_b.tolist()))
-            curves.append(comparison.similarities(a, b, found.frames_a, found.frames_b))
-        trials = trials.cast({"key": pl.String})
-        rows = comparison.curve_rows(trials["key"].to_list(), curves)
-        metrics = with_metrics(
-            rows.join(
-                pl.DataFrame(paths, orient="row", schema=["key", "path_a", "path_b"]),
-                "key",
-                maintain_order="left",
-            ).with_columns(hop_ms=1.0)
+
+def _deviations(
+    cache: Cache,
+    model: dict[str, Any],
+    sample: pl.DataFrame,
+    keep_carrier_ratio: bool,
+    method: comparison.Method,
+) -> pl.DataFrame:
+    trials = sample.join(pl.DataFrame({"condition": list(GAINS)}), how="cross")
+    trials = trials.sort(*SERIES, "word", "condition").with_row_index("key")
+    traits = Traits.of(model)
+    make_clip, clips, stimuli = ClipMaker.of(cache.root, traits), [], []
+    for trial in trials.iter_rows(named=True):
+        carrier = trial["carrier_audio"] and Span.of(trial["carrier_audio"])
+        stimulus = Stimulus.of(trial | trial["word_audio"], carrier, keep_carrier_ratio)
+        clips.append(make_clip(stimulus, GAINS[trial["condition"]]))
+        stimuli.append(stimulus)
+    # A longer batch mate than any stored clip had. If clips were padded, it would change them.
+    longest = max(clips, key=lambda clip: len(clip.samples))
+    tail = longest.samples[-traits.model_rate_hz // 2 :]
+    mate = Clip(np.concatenate([longest.samples, tail]), source=longest.source)
+    exact = model | {"precision": FLOAT32}
+    words = [partial(each.word_of, traits) for each in stimuli]
+    again = map(call, words, encoded(cache, exact, [mate, *clips])[1:], strict=True)
+    if model == exact:
+        stored = [read_encoding(cache.root / path) for path in trials["path"]]
+    else:  # bfloat16's rounding would hide a fault, and precision_deviation measures it
+        stored = [*map(call, words, encoded(cache, exact, map(make_clip, stimuli)), strict=True)]
+
+    curves, paths = [], []
+    for index, (before, after) in enumerate(zip(stored, again, strict=True)):
+        centre = trials["centre"][index]
+        a, b = (
+            comparison.Word.of(each.layers, None if centre is None else centre.to_list())
+            for each in (before, after)
         )
-        yield trials.join(metrics.filter(measure="cosine"), "key", maintain_order="right").select(
-            *SERIES, "word", "take", "condition", "layer", deviation=1 - pl.col("min_similarity")
-        )
+        found = comparison.align(a, b, method)
+        paths.append((str(index), found.frames_a.tolist(), found.frames_b.tolist()))
+        curves.append(comparison.similarities(a, b, found.frames_a, found.frames_b))
+    trials = trials.cast({"key": pl.String})
+    rows = comparison.curve_rows(trials["key"].to_list(), curves)
+    metrics = with_metrics(
+        rows.join(
+            pl.DataFrame(paths, orient="row", schema=["key", "path_a", "path_b"]),
+            "key",
+            maintain_order="left",
+        ).with_columns(hop_ms=1.0)
+    )
+    return trials.join(metrics.filter(measure="cosine"), "key", maintain_order="right").select(
+        *SERIES, "word", "take", "condition", "layer", deviation=1 - pl.col("min_similarity")
+    )

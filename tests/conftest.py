@@ -89,6 +89,11 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+def pytest_unconfigure():
+    """Or Triton would report the frozen objects as leaks."""
+    gc.unfreeze()
+
+
 @pytest.fixture(scope="session")
 def analysed_study(tmp_path_factory, tiny_model):
     """A study with baselines and every optional analysis. Tests must not change it."""

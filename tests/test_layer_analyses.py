@@ -6,6 +6,7 @@ from itertools import permutations, product
 import numpy as np
 import polars as pl
 import pytest
+import soundfile
 from builders import RATE, all_tables, buzz, configure, make, table, tones, write_audio
 from scipy.linalg import eigh
 from scipy.stats import t as student
@@ -20,7 +21,7 @@ from phonoscope.analyses.probing import linear, prosody, targets
 from phonoscope.analyses.probing.pwcca import FOLDS, RIDGES, pwcca
 from phonoscope.analyses.probing.scores import Scores
 from phonoscope.errors import UsageError
-from phonoscope.speech.audio.textgrids import Interval, tiers_bytes
+from phonoscope.speech.audio.textgrids import Interval, TextGrid, tiers_bytes
 from phonoscope.speech.encoders import batches
 from phonoscope.warehouse.checker import FailedCheckError
 
@@ -90,6 +91,21 @@ def test_everything_comes_from_one_pass(root, monkeypatch):
     assert set(files["other_files"].list.len()) == {6}
     assert table(configured(root), "phone_embeddings")["file"].equals(files["file"])
     assert len(heard) == 30
+
+
+def test_only_a_touched_utterance_is_read_again(root, tmp_path, monkeypatch):
+    make(configured(root, targets=TARGETS), "target_examples")
+    path = root / "c" / "s3" / "s3u1.wav"
+    for suffix in (".wav", ".TextGrid"):
+        shutil.copyfile(path.with_name(f"s3u2{suffix}"), path.with_suffix(suffix))
+    write_audio(path, soundfile.read(path)[0][::-1])
+    fresh = shutil.copytree(root, tmp_path / "fresh", ignore=shutil.ignore_patterns(".*"))
+    expected = table(fresh, "target_examples")
+    opened, heard, read, pitch = set(), [], TextGrid.open, prosody._pitch
+    monkeypatch.setattr(TextGrid, "open", lambda path: opened.add(path.stem) or read(path))
+    monkeypatch.setattr(prosody, "_pitch", lambda samples: heard.append(1) or pitch(samples))
+    assert table(root, "target_examples").equals(expected)
+    assert (opened, len(heard)) == ({"s3u1"}, 1)
 
 
 def test_each_target_has_a_split_that_suits_it(tables):

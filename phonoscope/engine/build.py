@@ -126,6 +126,7 @@ class Build:
                 write_table(path, result)
             receipt.content = file_hash(path)
             receipt.rows = scan_table(path).select(pl.len()).collect().item()
+        cache.close()
         receipt.write(self.study, step.name)
         self.made.append(step.name)
         return receipt

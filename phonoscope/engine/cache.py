@@ -7,10 +7,13 @@ again, and they are kept only if it comes out the same.
 
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, cast
+
+import polars as pl
 
 from phonoscope.files.folders import relative_to
 from phonoscope.study.folder import STORE
@@ -20,7 +23,7 @@ from .keys import FORMAT_VERSION, file_hash, key_of, signature
 from .log import Log
 from .row_cache import RowCache
 from .software import logic_version, numerical_libraries
-from .workers import Workers
+from .workers import Workers, mapped
 
 _UNRECORDED = "libraries that were not recorded"
 
@@ -69,8 +72,38 @@ class Cache:
         """The key of a cheap item."""
         return key_of(self._logic(), *inputs)
 
+    def states(self, *files: Path | None) -> list[tuple[str, str | None]]:
+        """For a key that changes when one of these files is touched."""
+        return [(self.relative(path), signature(path)) for path in files if path]
+
+    @cached_property
     def rows(self) -> RowCache:
+        """Indexed once for the step, however often it asks."""
         return RowCache(self.folder, self.keep)
+
+    def close(self) -> None:
+        """Free that index now, and not at the next collection of garbage."""
+        vars(self).pop("rows", None)
+
+    def row_of_each[Item](
+        self,
+        items: Sequence[tuple[object, Item]],
+        compute: Callable[[Item], Mapping[str, object]],
+        columns: Mapping[str, Any],
+        each_s: float,
+    ) -> pl.DataFrame:
+        """A cheap row for each item, in order. An item is (all that its row depends on, argument).
+
+        Those that are not stored are computed on all cores, if `each_s` makes that pay.
+        """
+        keys = pl.Series("key", [self.key(inputs) for inputs, _ in items], pl.String)
+        if not items:
+            return pl.DataFrame(schema=columns)
+        stored, listed = self.rows, zip(keys, items, strict=True)
+        if new := {key: item for key, (_, item) in listed if key not in stored}:
+            found = self.log.tracked(mapped(compute, list(new.values()), each_s), len(new))
+            stored.add(pl.DataFrame(list(found), columns).with_columns(pl.Series("key", [*new])))
+        return keys.to_frame().join(stored.rows(keys), "key", maintain_order="left").drop("key")
 
     def memo[Item](self, inputs: object, compute: Callable[[], Item]) -> Item:
         """A cheap, JSON-like result, computed only if none is stored for these inputs."""

@@ -112,7 +112,7 @@ def _described(cache: Cache, table: pl.DataFrame) -> pl.DataFrame:
     """With each file's frames and transcription, which are stored to spare opening them all."""
     if table.is_empty():
         return _SCHEMA.to_frame()
-    stored = cache.rows()
+    stored = cache.rows
     table = table.with_columns(key=cache.key() + pl.col("path"))
     if new := {key: path for key, path in table["key", "path"].rows() if key not in stored}:
         encodings = ((k, read_encoding(cache.root / path, verify=False)) for k, path in new.items())

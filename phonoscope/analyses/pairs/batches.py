@@ -82,7 +82,7 @@ def compare(
         rows = keyed(part).unique("key", maintain_order=True)
         return rows.filter(pl.Series([key not in stored for key in rows["key"]]))
 
-    parts, stored = parts_of(pairs, part_size or _PAIRS_IN_A_PART), cache.rows()
+    parts, stored = parts_of(pairs, part_size or _PAIRS_IN_A_PART), cache.rows
     due, seconds = {}, 0.0
     for part in parts:
         if len(rows := new_in(part)):

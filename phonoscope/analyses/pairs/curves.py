@@ -60,7 +60,7 @@ def metrics_of_curves(
 ) -> Iterator[pl.DataFrame]:
     """`frames` are those of each phone of the selected takes."""
     about = ["different_at", "word_length"]
-    hops, stored = models.select("model", HOP_MS).lazy(), cache.rows()
+    hops, stored = models.select("model", HOP_MS).lazy(), cache.rows
     for part in parts_of(similarity_curves):
         pairs = part.of(alignments).join(part.pairs_of(minimal_pairs), PAIR).join(hops, "model")
         own, curves = pairs.sort(PAIR).collect(), part.of(similarity_curves).collect()

@@ -1,6 +1,7 @@
 """Spectrograms for the page. They travel with the report, so they are pictures and not sound."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,7 @@ _RANGE_DB = 50
 _WINDOW = 96
 _WINDOWS_IN_COLUMN = 5
 _BINS_IN_BAND = 4
+_S_FOR_A_TAKE = 5e-4
 SHAPE = {"bands": _BANDS, "top_hz": _TOP_HZ, "column_ms": _COLUMN_MS, "levels": _LEVELS}
 # The windowed Fourier transform, real and imaginary by turns. It is quicker as a product.
 _BASIS = np.fft.rfft(np.diag(np.hanning(_WINDOW)), 2 * _BANDS * _BINS_IN_BAND)[:, :-1]
@@ -42,12 +44,11 @@ def spectrogram(samples: Floats) -> str:
 
 def spectrograms(cache: Cache, names: list[str]) -> dict[str, str]:
     """Those of the playable takes with these names, each of which is computed once."""
+    files = [(["spectrogram", name], cache.folder / name) for name in names]
+    found = cache.row_of_each(files, _of_file, {"spectrogram": pl.String}, _S_FOR_A_TAKE)
+    return dict(zip(names, found["spectrogram"], strict=True))
 
-    def of(name: str) -> str:
-        samples, _ = soundfile.read(io.BytesIO((cache.folder / name).read_bytes()), dtype="float32")
-        return spectrogram(samples)
 
-    stored, keys = cache.rows(), {cache.key("spectrogram", name): name for name in names}
-    if new := [(key, of(name)) for key, name in keys.items() if key not in stored]:
-        stored.add(pl.DataFrame(new, ["key", "spectrogram"], orient="row"))
-    return {keys[key]: digits for key, digits in stored.rows(list(keys)).rows()}
+def _of_file(path: Path) -> dict[str, str]:
+    samples, _ = soundfile.read(io.BytesIO(path.read_bytes()), dtype="float32")
+    return {"spectrogram": spectrogram(samples)}

@@ -52,7 +52,7 @@ def deviations(
     method: comparison.Method,
 ) -> Iterator[pl.DataFrame]:
     """Run the model again, past the store, and compare the result with what is stored."""
-    stored = cache.rows()
+    stored = cache.rows
     for model in models.iter_rows(named=True):
         require_layer(model, method)
         sample = invariance_sample.filter(model=model["model"])

@@ -72,7 +72,7 @@ def cca_folds(
 def _by_layer(
     cache: Cache, model: Mapping[str, Any], rows: pl.DataFrame, reference: Floats, folds: Indices
 ) -> pl.DataFrame:
-    vectors, stored = Vectors.of(cache.root, rows, model["width"]), cache.rows()
+    vectors, stored = Vectors.of(cache.root, rows, model["width"]), cache.rows
     where = rows["file", "vector"].write_csv().encode()
     data = bytes_hash(where + reference.tobytes() + folds.tobytes())
     keys = [cache.key(data, layer) for layer in range(model["layers"])]

@@ -159,7 +159,7 @@ def _trained(
         for layer in range(model["layers"])
         for kind in kinds
     }
-    stored = cache.rows()
+    stored = cache.rows
 
     def work(key: str, name: str) -> Callable[[], pl.DataFrame]:
         return partial(problem.solve, *places[key], name)

@@ -1,11 +1,15 @@
 """The tone, the stress and the pitch of phone segments."""
 
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import polars as pl
 
 from phonoscope.arrays import Doubles, Floats
+from phonoscope.engine.cache import Cache
 from phonoscope.speech.audio.spans import Span, SpanReader
 from phonoscope.speech.audio.spectra import RATE_HZ
 from phonoscope.speech.lexicon.alphabets import Alphabet
@@ -15,6 +19,9 @@ from .phones import alphabet_of_corpus
 from .utterances import usable_windows
 
 _FLOOR_HZ, _CEILING_HZ = 75, 600  # Praat's defaults
+_S_FOR_A_SECOND = 4e-3  # of speech
+_F0 = {"value": pl.List(pl.Float64)}
+_Edges = list[tuple[float, float]]  # of phones, in seconds
 
 
 def with_tone(phones: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
@@ -66,19 +73,29 @@ def _in_words(phones: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def with_f0(root: Path, windows: pl.DataFrame, phones: pl.DataFrame) -> pl.DataFrame:
+def with_f0(cache: Cache, windows: pl.DataFrame, phones: pl.DataFrame) -> pl.DataFrame:
     """The phones that are voiced for at least half their length, with their median F0."""
-    reader, found = SpanReader(root), []
     spans = {
         (row["path"], row["window"]): Span.of(row) for row in usable_windows(windows).to_dicts()
     }
-    for (path, window), rows in phones.group_by("path", "window", maintain_order=True):
-        span = spans[path, window]
+    groups = phones.partition_by("path", "window", as_dict=True)
+    by_file: dict[str, list[tuple[Span, _Edges]]] = defaultdict(list)  # each is decoded once
+    for window, rows in groups.items():
+        by_file[spans[window].path].append((spans[window], rows["start_s", "end_s"].rows()))
+    files = [([(vars(span), edges) for span, edges in own], own) for own in by_file.values()]
+    each_s = _S_FOR_A_SECOND * fmean(sum(s.duration_s for s, _ in own) for _, own in files)
+    found = cache.row_of_each(files, partial(_medians, cache.root), _F0, each_s)
+    rows = pl.concat(pl.concat(groups.values()).partition_by("path"))
+    return rows.with_columns(found["value"].explode()).drop_nulls("value")
+
+
+def _medians(root: Path, windows: list[tuple[Span, _Edges]]) -> dict[str, object]:
+    reader, values = SpanReader(root), []
+    for span, edges in windows:
         times_s, hertz = _pitch(reader.read(span, RATE_HZ))
-        edges = np.searchsorted(span.start_s + times_s, rows["start_s", "end_s"].to_numpy())
-        values = [_semitones(hertz[first:stop]) for first, stop in edges]
-        found.append(rows.with_columns(value=pl.Series(values, dtype=pl.Float64)))
-    return pl.concat(found).drop_nulls("value")
+        frames = np.searchsorted(span.start_s + times_s, edges)
+        values += [_semitones(hertz[first:stop]) for first, stop in frames]
+    return {"value": values}
 
 
 def _pitch(samples: Floats) -> tuple[Doubles, Doubles]:

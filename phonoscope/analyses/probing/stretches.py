@@ -1,6 +1,6 @@
 """Stretches other than phones that get a vector: words, a tier's intervals, utterances, frames."""
 
-from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,9 +9,9 @@ from phonoscope.engine.cache import Cache
 from phonoscope.errors import UsageError, first_offenders
 from phonoscope.speech.audio.errors import UnusableLabelsError
 from phonoscope.speech.audio.spectra import RATE_HZ
-from phonoscope.speech.audio.textgrids import Interval, TextGrid
+from phonoscope.speech.audio.textgrids import TextGrid
 from phonoscope.speech.corpora.corpus import Corpus
-from phonoscope.speech.corpora.phone_labels import read_words_and_phones
+from phonoscope.speech.corpora.phone_labels import S_FOR_LABELS, read_words_and_phones
 from phonoscope.speech.encoders.spectral import SpectralEncoder
 from phonoscope.speech.lexicon.labels import is_silence
 
@@ -21,8 +21,9 @@ from .utterances import WINDOW_END_S, WINDOW_START_S, in_windows, usable_windows
 MEL = SpectralEncoder("log-mel")
 MEL_FRAMES = 20_000  # 25 for each dimension of a base model
 _NEED_WORDS = {"word", "tone", "stress"}
-_TIMES = {"start_s": pl.Float64(), "end_s": pl.Float64()}
-_LABELLED = pl.Schema({"path": pl.String(), **_TIMES, "label": pl.String()})
+_INTERVAL = {"start_s": pl.Float64(), "end_s": pl.Float64(), "label": pl.String()}
+_READ = {"reason": pl.String, "intervals": pl.List(pl.Struct(_INTERVAL))}
+_LABELLED = pl.Schema({"path": pl.String(), **_INTERVAL})
 _SCHEMA = pl.Schema({"part": pl.String(), "window": pl.Int64(), **_LABELLED})
 
 
@@ -56,26 +57,23 @@ def stretches_of(
 def _read(
     cache: Cache, windows: pl.DataFrame, part: str, settings: ProbingSettings
 ) -> pl.DataFrame:
-    corpus, rows, lacking = Corpus.open(cache.root, settings.corpus), [], []
+    corpus, labelled = Corpus.open(cache.root, settings.corpus), []
     found = {cache.relative(each.path): each.path for each in corpus.utterances(True)}
-    for path, rate_hz in windows["path", "sample_rate_hz"].unique().sort("path").rows():
+    heard, tiers = (
+        windows["path", "sample_rate_hz"].unique().sort("path"),
+        (settings.word_tier, settings.tier),
+    )
+    for path, rate_hz in heard.rows():
         grid, *timit = (corpus.companion(found[path], [s]) for s in (".textgrid", ".wrd", ".phn"))
-        try:
-            if part == "word":
-                files = [grid] if grid else list(filter(None, timit))
-                words, _ = read_words_and_phones(files, rate_hz, settings.word_tier, settings.tier)
-                intervals: Sequence[Interval] = [w._replace(label=w.label.lower()) for w in words]
-            elif grid:
-                tiers, name = TextGrid.open(grid), part.removeprefix(TIER).strip()
-                intervals = tiers.only(tiers.named([name]), name, "[probing] targets")
-                intervals = [each for each in intervals if not is_silence(each.label)]
-            else:
-                raise UnusableLabelsError("it has no TextGrid of the same name")
-            rows += [(path, *each) for each in intervals]
-        except UnusableLabelsError as error:
-            lacking.append(f"{path}: {error}".replace("[pairs] word_tier", "[probing] word_tier"))
+        files = [grid] if grid else list(filter(None, timit))
+        labelled.append(([cache.states(*files), rate_hz, part, tiers], (files, rate_hz)))
+    read = heard.hstack(
+        cache.row_of_each(labelled, lambda two: _intervals(*two, part, *tiers), _READ, S_FOR_LABELS)
+    )
+    lacking = [f"{path}: {why}" for path, why in read["path", "reason"].drop_nulls().rows()]
+    rows = read.explode("intervals").drop_nulls("intervals").unnest("intervals").select(*_LABELLED)
     needing = sorted(set(settings.targets) & (_NEED_WORDS if part == "word" else {part}))
-    if needing and not rows:
+    if needing and rows.is_empty():
         raise UsageError(
             f"phonoscope.toml: the target '{needing[0]}' needs {part} labels, and no utterance "
             f"has any.{first_offenders(lacking)}"
@@ -85,7 +83,25 @@ def _read(
             f"These utterances have no {part} labels, and are left out of whatever needs "
             f"them:{first_offenders(lacking)}"
         )
-    return pl.DataFrame(rows, _LABELLED, orient="row")
+    return rows
+
+
+def _intervals(
+    files: list[Path], rate_hz: int, part: str, word_tier: str | None, phone_tier: str | None
+) -> dict[str, object]:
+    try:
+        if part == "word":
+            words, _ = read_words_and_phones(files, rate_hz, word_tier, phone_tier)
+            intervals = [word._replace(label=word.label.lower()) for word in words]
+        elif [path.suffix.lower() for path in files] == [".textgrid"]:
+            tiers, name = TextGrid.open(files[0]), part.removeprefix(TIER).strip()
+            intervals = tiers.only(tiers.named([name]), name, "[probing] targets")
+            intervals = [each for each in intervals if not is_silence(each.label)]
+        else:
+            raise UnusableLabelsError("it has no TextGrid of the same name")
+    except UnusableLabelsError as error:
+        return {"reason": str(error).replace("[pairs] word_tier", "[probing] word_tier")}
+    return {"intervals": [dict(zip(_INTERVAL, each, strict=True)) for each in intervals]}
 
 
 def _sampled_frames(windows: pl.DataFrame, seed: int) -> pl.DataFrame:

@@ -1,7 +1,5 @@
 """The examples of each target other than phones, with a split that suits it."""
 
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 
@@ -42,7 +40,7 @@ def examples_of(
     sides = utterances.select("path", "speaker", "split", "audio_hash", unit=unit)
     tables = [_EXAMPLES.to_frame()]
     for target in (each for each in targets if each != PHONE):
-        rows = _labelled(cache.root, target, windows, segments, stretches)
+        rows = _labelled(cache, target, windows, segments, stretches)
         rows = rows.join(sides, "path", maintain_order="left").with_columns(target=pl.lit(target))
         if target == "speaker":
             rows = _holding_out_utterances(rows, share, seed)
@@ -58,12 +56,16 @@ def examples_of(
 
 
 def _labelled(
-    root: Path, target: str, windows: pl.DataFrame, segments: pl.DataFrame, stretches: pl.DataFrame
+    cache: Cache,
+    target: str,
+    windows: pl.DataFrame,
+    segments: pl.DataFrame,
+    stretches: pl.DataFrame,
 ) -> pl.DataFrame:
     """With a `label` or a `value`."""
     phones = segments.drop("speaker", "split").with_columns(part=pl.lit(PHONE))
     if target == "f0":
-        return with_f0(root, windows, phones).drop("label")
+        return with_f0(cache, windows, phones).drop("label")
     if target in ("tone", "stress"):
         read = with_tone if target == "tone" else with_stress
         rows = read(phones, stretches.filter(part="word"))

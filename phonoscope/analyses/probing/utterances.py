@@ -14,8 +14,8 @@ from phonoscope.speech.audio.audio_file import AudioFile
 from phonoscope.speech.audio.candidate import Candidate
 from phonoscope.speech.audio.errors import UnusableAudioError, UnusableLabelsError
 from phonoscope.speech.audio.measurements import QUALITY, inspect
-from phonoscope.speech.corpora.corpus import Corpus
-from phonoscope.speech.corpora.phone_labels import SUFFIXES, Phone, read_phones
+from phonoscope.speech.corpora.corpus import Corpus, Utterance
+from phonoscope.speech.corpora.phone_labels import S_FOR_LABELS, SUFFIXES, Phone, read_phones
 from phonoscope.speech.corpora.split import with_split
 from phonoscope.speech.lexicon.labels import is_silence
 
@@ -24,15 +24,22 @@ END_SLACK_S = 0.05  # aligners round the last label up to a frame
 WINDOW_START_S, WINDOW_END_S = (
     pl.col(name) / pl.col("sample_rate_hz") for name in ("start_sample", "end_sample")
 )
+_PHONES = {
+    "labels": pl.List(pl.String),
+    "starts_s": pl.List(pl.Float64),
+    "ends_s": pl.List(pl.Float64),
+}
 _SCHEMA = pl.Schema(
     {
         **dict.fromkeys(("path", "speaker", "split", "reason"), pl.String()),
         "window": pl.Int64(),
-        "labels": pl.List(pl.String),
-        "starts_s": pl.List(pl.Float64),
-        "ends_s": pl.List(pl.Float64),
+        **_PHONES,
     }
 )
+_READ = {
+    "reason": pl.String,
+    "windows": pl.List(pl.Struct({"start_s": pl.Float64, "end_s": pl.Float64, **_PHONES})),
+}
 
 
 def read_windows(cache: Cache, corpus: str, tier: str | None, include_sa: bool) -> pl.DataFrame:
@@ -41,25 +48,21 @@ def read_windows(cache: Cache, corpus: str, tier: str | None, include_sa: bool) 
         cache.log.note(doubt)
     rows: list[dict[str, Any]] = []
     candidates, left_out = [], []
-    found = files.utterances(include_sa)
-    for utterance in cache.log.tracked(found, len(found)):
+    found, labelled = files.utterances(include_sa), []
+    for utterance in found:
+        labels = files.companion(utterance.path, SUFFIXES)
+        states = cache.states(utterance.path, labels)
+        labelled.append(([states, utterance.reason, tier], (utterance, labels)))
+    read = cache.row_of_each(labelled, lambda two: _read(*two, tier), _READ, S_FOR_LABELS)
+    for utterance, (reason, cuts) in zip(found, read.iter_rows(), strict=True):
         path = cache.relative(utterance.path)
         about = {"path": path, "speaker": utterance.speaker}
-        try:
-            labels = files.companion(utterance.path, SUFFIXES)
-            if utterance.reason or labels is None:
-                raise UnusableLabelsError(
-                    utterance.reason or "it has no TextGrid, .PHN or .lab file of the same name"
-                )
-            for number, (start_s, end_s, phones) in enumerate(
-                _windows(utterance.path, labels, tier)
-            ):
-                candidates.append(Candidate(path, "utterance", start_s=start_s, end_s=end_s))
-                starts_s, ends_s, texts = map(list, zip(*phones, strict=True))
-                columns = {"starts_s": starts_s, "ends_s": ends_s, "labels": texts}
-                rows.append({**about, **columns, "window": number, "split": utterance.side})
-        except (UnusableAudioError, UnusableLabelsError) as error:
-            left_out.append({**about, "reason": str(error)})
+        if reason:
+            left_out.append({**about, "reason": reason})
+        for number, cut in enumerate(cuts or ()):
+            edges = {name: cut.pop(name) for name in ("start_s", "end_s")}
+            candidates.append(Candidate(path, "utterance", **edges))
+            rows.append({**about, **cut, "window": number, "split": utterance.side})
 
     measured = inspect(cache, candidates).drop(QUALITY)
     windows = (
@@ -76,6 +79,22 @@ def read_windows(cache: Cache, corpus: str, tier: str | None, include_sa: bool) 
             f"{files.root} has fewer than two usable utterances.{first_offenders(reasons)}"
         )
     return table.sort("path", "window")
+
+
+def _read(utterance: Utterance, labels: Path | None, tier: str | None) -> dict[str, object]:
+    if utterance.reason or labels is None:
+        return {
+            "reason": utterance.reason or "it has no TextGrid, .PHN or .lab file of the same name"
+        }
+    windows = []
+    try:
+        for start_s, end_s, phones in _windows(utterance.path, labels, tier):
+            starts_s, ends_s, texts = map(list, zip(*phones, strict=True))
+            columns = {"labels": texts, "starts_s": starts_s, "ends_s": ends_s}
+            windows.append({"start_s": float(start_s), "end_s": end_s, **columns})
+    except (UnusableAudioError, UnusableLabelsError) as error:
+        return {"reason": str(error)}
+    return {"windows": windows}
 
 
 def _windows(

@@ -63,7 +63,7 @@ def scored(
     cache: Cache, parts: Mapping[str, tuple[pl.DataFrame, Callable[[], Doubles]]]
 ) -> Iterator[pl.DataFrame]:
     """A row for each cell and layer. Each key has its cells, and a task that gives their errors."""
-    stored = cache.rows()
+    stored = cache.rows
     due = [(key, task) for key, (_, task) in parts.items() if key not in stored]
     cache.log.count("computed", len(due))
     for key, found in cache.log.tracked(cache.workers.spread(due, threads), len(due)):

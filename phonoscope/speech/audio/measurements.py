@@ -62,7 +62,7 @@ def measured_once(
     ]
     if not keys:
         return columns.to_frame()
-    stored = cache.rows()
+    stored = cache.rows
     new = {key: each for key, each in zip(keys, candidates, strict=True) if key not in stored}
     if new:
         in_order = sorted(new.items(), key=lambda item: item[1].path)

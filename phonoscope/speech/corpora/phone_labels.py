@@ -12,6 +12,7 @@ from phonoscope.speech.audio.textgrids import PHONE_TIERS, Interval, TextGrid
 from phonoscope.speech.lexicon.labels import spoken_phones
 
 SUFFIXES = (".textgrid", ".phn", ".lab")  # in this order, since the MFA's .lab is a transcript
+S_FOR_LABELS = 0.01  # to read an utterance's, through Praat
 
 Phone = tuple[float, float, str]  # start and end in seconds, and the label
 

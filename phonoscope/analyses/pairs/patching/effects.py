@@ -124,7 +124,7 @@ def _patch(pair: Mapping[str, Any], sources: np.ndarray) -> Patch:
 def _stored_margins(
     cache: Cache, model: Mapping[str, Any], patches: Mapping[str, Patch]
 ) -> pl.DataFrame:
-    stored = cache.rows()
+    stored = cache.rows
 
     def comes_out_the_same(key: str, name: str) -> bool:
         (fresh,) = computed(cache, model, {name: patches[key]})

@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 
 from phonoscope.engine.cache import Cache
-from phonoscope.engine.keys import signature
 from phonoscope.engine.workers import mapped
 from phonoscope.errors import PhonoscopeError, UsageError, first_offenders
 from phonoscope.speech.audio.audio_file import AudioFile
@@ -17,12 +16,11 @@ from phonoscope.speech.audio.errors import UnusableAudioError, UnusableLabelsErr
 from phonoscope.speech.audio.measurements import inspect
 from phonoscope.speech.audio.spans import Span
 from phonoscope.speech.corpora.corpus import Corpus, Utterance
-from phonoscope.speech.corpora.phone_labels import read_words_and_phones
+from phonoscope.speech.corpora.phone_labels import S_FOR_LABELS, read_words_and_phones
 
 MOST_FILES, MOST_HOURS = 100_000, 300
 _WHOLE_S, _WINDOW_S = 29, 20  # within Whisper's 30 s
 _FILES_IN_A_PART = 500
-_S_FOR_A_FILE = 0.01
 _END_SLACK_S = 0.05  # aligners round the last label up to a frame
 _TIERS = {
     "words": ("word_starts_s", "word_ends_s", "words"),
@@ -53,16 +51,16 @@ def corpus_utterances(
     )
     if len(utterances := corpus.utterances(include_sa=True, is_split=False)) > MOST_FILES:
         raise too_large
-    stored, labels, due = cache.rows(), [], {}
+    stored, labels, due = cache.rows, [], {}
     for each in utterances:
         found = (corpus.companion(each.path, [end]) for end in (".textgrid", ".wrd", ".phn"))
         files = list(filter(None, found))
-        states = [(cache.relative(path), signature(path)) for path in (each.path, *files)]
+        states = cache.states(each.path, *files)
         key = cache.key(states, word_tier, phone_tier, each.reason)
         labels.append((key, states[0][0], each.speaker, states[1][0] if files else None))
         if key not in stored:
             due[key] = each, files
-    read = mapped(lambda two: _read(*two, word_tier, phone_tier), [*due.values()], _S_FOR_A_FILE)
+    read = mapped(lambda two: _read(*two, word_tier, phone_tier), [*due.values()], S_FOR_LABELS)
     new = ({"key": k, **row} for row, k in zip(cache.log.tracked(read, len(due)), due, strict=True))
     names = dict.fromkeys(("key", "path", "speaker", "textgrid"), pl.String)
     parts, hours = [], 0.0

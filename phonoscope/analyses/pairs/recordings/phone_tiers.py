@@ -8,8 +8,6 @@ from typing import Any
 import polars as pl
 
 from phonoscope.engine.cache import Cache
-from phonoscope.engine.keys import signature
-from phonoscope.engine.workers import mapped
 from phonoscope.errors import UsageError, nearest
 from phonoscope.speech.audio.audio_file import AudioFile
 from phonoscope.speech.audio.errors import UnusableLabelsError
@@ -26,7 +24,7 @@ _PHONES = {
     "ends_s": pl.List(pl.Float64),
     "reason": pl.String(),
 }
-_GRID = pl.Schema({"key": pl.String(), "tiers": pl.List(pl.String), **_PHONES})
+_GRID = pl.Schema({"tiers": pl.List(pl.String), **_PHONES})
 
 
 def phone_labels(cache: Cache, recordings: pl.DataFrame, tier: str | None) -> pl.DataFrame:
@@ -55,19 +53,15 @@ def phones_of_takes(recordings: pl.DataFrame, files: Mapping[str, dict[str, Any]
 
 
 def _read_once(cache: Cache, grids: dict[str, Path], tier: str | None) -> dict[str, dict[str, Any]]:
-    keys = {
-        cache.key(audio, signature(cache.root / audio), signature(grid), tier): audio
-        for audio, grid in grids.items()
-    }
-    stored = cache.rows()
-    if new := [(key, audio) for key, audio in keys.items() if key not in stored]:
-        files = [(grids[audio], cache.root / audio) for _, audio in new]
-        read = cache.log.tracked(
-            mapped(lambda two: _read(*two, tier), files, _S_FOR_A_GRID), len(new)
+    files = [
+        (
+            [cache.states(cache.root / audio, grid), tier],
+            (grid, cache.root / audio),
         )
-        rows = [{"key": key, **each} for (key, _), each in zip(new, read, strict=True)]
-        stored.add(pl.DataFrame(rows, _GRID))
-    return {keys[row["key"]]: row for row in stored.rows(list(keys)).to_dicts()} if keys else {}
+        for audio, grid in grids.items()
+    ]
+    read = cache.row_of_each(files, lambda two: _read(*two, tier), _GRID, _S_FOR_A_GRID)
+    return dict(zip(grids, read.to_dicts(), strict=True))
 
 
 def _read(path: Path, audio_path: Path, tier: str | None) -> dict[str, Any]:

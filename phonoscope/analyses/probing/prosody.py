@@ -85,7 +85,7 @@ def with_f0(cache: Cache, windows: pl.DataFrame, phones: pl.DataFrame) -> pl.Dat
     files = [([(vars(span), edges) for span, edges in own], own) for own in by_file.values()]
     each_s = _S_FOR_A_SECOND * fmean(sum(s.duration_s for s, _ in own) for _, own in files)
     found = cache.row_of_each(files, partial(_medians, cache.root), _F0, each_s)
-    rows = pl.concat(pl.concat(groups.values()).partition_by("path"))
+    rows = pl.concat(pl.concat(groups.values()).partition_by("path"))  # in the order of `files`
     return rows.with_columns(found["value"].explode()).drop_nulls("value")
 
 

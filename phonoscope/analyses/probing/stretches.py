@@ -59,10 +59,8 @@ def _read(
 ) -> pl.DataFrame:
     corpus, labelled = Corpus.open(cache.root, settings.corpus), []
     found = {cache.relative(each.path): each.path for each in corpus.utterances(True)}
-    heard, tiers = (
-        windows["path", "sample_rate_hz"].unique().sort("path"),
-        (settings.word_tier, settings.tier),
-    )
+    heard = windows["path", "sample_rate_hz"].unique().sort("path")
+    tiers = settings.word_tier, settings.tier
     for path, rate_hz in heard.rows():
         grid, *timit = (corpus.companion(found[path], [s]) for s in (".textgrid", ".wrd", ".phn"))
         files = [grid] if grid else list(filter(None, timit))

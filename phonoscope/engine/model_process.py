@@ -19,16 +19,13 @@ from phonoscope.errors import PhonoscopeError
 
 from .processes import ONE_THREAD, settle
 
-# oneDNN and torch each keep 1,024 compiled kernels, but a kernel serves only one length of clip.
-_FEW_KERNELS = dict.fromkeys(("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "64")
-
 
 class ModelProcess:
     def __init__(self, threads: int, prepare: Callable[[], object]) -> None:
         """It begins with `prepare`."""
         ours, theirs = zip(*(Pipe() for _ in range(threads)), strict=True)
         self._process = get_context("loky").Process(
-            target=_serve, args=(prepare, theirs), daemon=True, env=ONE_THREAD | _FEW_KERNELS
+            target=_serve, args=(prepare, theirs), daemon=True, env=ONE_THREAD
         )
         self._process.start()
         # The last thread to finish is used first, since each that has worked keeps some memory.

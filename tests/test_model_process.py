@@ -1,6 +1,7 @@
 """The process in which the command line and the UI run a model."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -65,6 +66,14 @@ def test_a_process_that_the_system_ends_gives_a_message(process):
 
 
 def test_stopping_leaves_nothing_running(process):
+    number = process.call(os.getpid)
+    process.stop()
+    assert not psutil.pid_exists(number)
+
+
+@pytest.mark.timeout(60)
+def test_it_stops_though_it_ignores_a_request_to_end():
+    process = ModelProcess(1, partial(signal.signal, signal.SIGTERM, signal.SIG_IGN))
     number = process.call(os.getpid)
     process.stop()
     assert not psutil.pid_exists(number)

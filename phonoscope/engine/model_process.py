@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 from queue import LifoQueue
 
 import cloudpickle
+import psutil
 from loky.backend import get_context
 
 from phonoscope.errors import PhonoscopeError
@@ -57,7 +58,8 @@ class ModelProcess:
         return result
 
     def stop(self) -> None:
-        self._process.terminate()
+        if self._process.is_alive():  # by force, since a request to end may go unheeded
+            psutil.Process(self._process.pid).kill()
         self._process.join()
 
 

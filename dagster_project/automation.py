@@ -16,7 +16,7 @@ from phonoscope.study.settings import ScheduleSettings
 from phonoscope.warehouse.connection import published_file
 from phonoscope.warehouse.publication import can_take_its_name
 
-from .history import INPUTS_TAG, input_versions, inputs_key, reason_not_to_repeat
+from .history import INPUTS_TAG, input_versions, inputs_key, is_run_starting, reason_not_to_repeat
 from .watch import BUSY, FILES_A_SECOND, MAX_ATTEMPTS, Look, Watch
 
 _TICK_S = 5
@@ -51,7 +51,8 @@ def sensor_of(study: Study, job_name: str) -> dg.SensorDefinition:
         if not reason and not current:
             reason = reason_not_to_repeat(context.instance, inputs)
         is_settled = bool(reason) or current or watch.attempts >= MAX_ATTEMPTS
-        reason = reason or watch.reason_to_wait(now, settings.settle_s, is_busy(study), current)
+        busy = is_run_starting(context.instance, now) or is_busy(study)  # in the order of events
+        reason = reason or watch.reason_to_wait(now, settings.settle_s, busy, current)
         files = sum(map(len, build.inputs.files.values()))
         is_large = files > _TICK_S * FILES_A_SECOND
         last = (

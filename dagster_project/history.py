@@ -24,6 +24,7 @@ INPUTS_TAG = "phonoscope/inputs"
 # These two hold the run's own id, since a re-execution inherits the tags of its parent.
 FINAL_TAG, _TURN_TAG = "phonoscope/failed_for_good", "phonoscope/took_turn"
 _TOUCH_EVERY_S = 0.5
+_START_S = 300  # a run that has not taken its turn by then was killed on the way
 _INSTANCE = """\
 telemetry:
   enabled: false
@@ -169,6 +170,17 @@ def _close_abandoned_runs(instance: dg.DagsterInstance) -> None:
     for run in instance.get_runs(dg.RunsFilter(statuses=unfinished)):
         if run.tags.get(_TURN_TAG) == run.run_id:
             instance.report_run_failed(run, "Its process ended before the run did.")
+
+
+def is_run_starting(instance: dg.DagsterInstance, now: float) -> bool:
+    """Whether a run has been launched that has yet to take the study's lock."""
+    status = dg.DagsterRunStatus
+    early = dg.RunsFilter(statuses=[status.NOT_STARTED, status.STARTING, status.STARTED])
+    return any(
+        each.dagster_run.tags.get(_TURN_TAG) != each.dagster_run.run_id
+        and now - each.create_timestamp.timestamp() < _START_S
+        for each in instance.get_run_records(early)
+    )
 
 
 def inputs_key(build: Build) -> str:

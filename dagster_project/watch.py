@@ -7,7 +7,7 @@ from phonoscope.engine.keys import signature
 
 BUSY = "A run is in progress."
 MAX_ATTEMPTS = 3
-RETRY_AFTER_S = 60  # times the attempts so far; also time enough for a run to take the lock
+RETRY_AFTER_S = 60  # times the attempts so far
 FILES_A_SECOND = 400  # that are looked at, on average, while nothing seems to change
 
 

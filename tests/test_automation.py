@@ -1,3 +1,4 @@
+import time
 from types import SimpleNamespace
 
 import dagster as dg
@@ -69,6 +70,25 @@ def test_the_sensor_follows_the_study(built, tiny_model):
     assert len(tick().run_requests) == 1
     (built / "phonoscope.toml").write_text("modles = []")
     assert "nearest is 'models'" in tick().skip_message
+
+
+@pytest.mark.parametrize("status", ["NOT_STARTED", "STARTING", "STARTED"])
+def test_the_sensor_adds_no_run_to_one_that_is_starting(built, tiny_model, monkeypatch, status):
+    configure(built, [tiny_model], sensor={"settle_s": 0})
+    definitions = definitions_of(pipeline_of(Study.at(built)))
+    sensor = definitions.resolve_sensor_def("changed_inputs")
+
+    with open_history(Study.at(built)) as history:
+
+        def tick_after(seconds):
+            monkeypatch.setattr(automation, "time", SimpleNamespace(time=lambda: start + seconds))
+            return sensor.evaluate_tick(dg.build_sensor_context(history, definitions=definitions))
+
+        start = time.time()
+        assert len(tick_after(0).run_requests) == 1
+        history.add_run(dg.DagsterRun("update_study", status=dg.DagsterRunStatus[status]))
+        assert tick_after(20).skip_message == watch.BUSY
+        assert len(tick_after(400).run_requests) == 1  # that run was killed
 
 
 def test_the_schedule_comes_from_the_settings(tmp_path):

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 from phonoscope.assets.publication import plots_in
 from phonoscope.assets.registry import ANALYSES
+from phonoscope.engine import processes
+from phonoscope.engine.workers import PYTHON_LANE
 from phonoscope.errors import UsageError, nearest
 from phonoscope.report.gallery import Plot
 from phonoscope.study.folder import Study
@@ -44,7 +46,10 @@ def run(
     """
     forced = [force] if isinstance(force, str) else force
     with nullcontext() if quiet else showing_progress() as listener:
-        pipeline, build = run_study(Study.at(study), listener, forced)
+        try:
+            pipeline, build = run_study(Study.at(study), listener, forced)
+        finally:
+            processes.stop(PYTHON_LANE)  # one for each core, and quick to start again
     if not quiet:
         print_summary(pipeline, build)
     return connect(study)

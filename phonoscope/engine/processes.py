@@ -18,24 +18,23 @@ _IDLE_S = 300  # ends an orphan on Windows, where its parent id does not change
 _MAY_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # or loky restarts a worker that loads a model
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
 
-_pools: dict[str, ProcessPoolExecutor] = {}
+_pools: dict[tuple[str, int], ProcessPoolExecutor] = {}  # by lane and size
 
 
 def process_pool(
     lane: str, workers: int = 1, is_single_threaded: bool = False
 ) -> ProcessPoolExecutor:
     """Its workers stay for later steps, and end within a second of their parent."""
-    if lane not in _pools:
+    if (key := (lane, workers)) not in _pools:
         env = _MAY_GROW | ONE_THREAD if is_single_threaded else _MAY_GROW
-        _pools[lane] = ProcessPoolExecutor(workers, timeout=_IDLE_S, initializer=settle, env=env)
-    return _pools[lane]
+        _pools[key] = ProcessPoolExecutor(workers, timeout=_IDLE_S, initializer=settle, env=env)
+    return _pools[key]
 
 
 def stop(lane: str | None = None) -> None:
-    """End a lane, of any size, or all of them, at once: unloading libraries takes a second."""
-    for name in list(_pools):
-        if lane in (None, name, name.partition(" on ")[0]):
-            _pools.pop(name).shutdown(kill_workers=True)
+    """End a lane, or all of them, at once: unloading libraries takes a second."""
+    for key in [key for key in _pools if lane in (None, key[0])]:
+        _pools.pop(key).shutdown(kill_workers=True)
 
 
 def settle() -> None:
@@ -55,7 +54,7 @@ def _exit_with_parent(parent: int) -> None:
 def import_library(module: str, without: Sequence[str] = ()) -> None:
     """Returns nothing, since a module cannot be sent back.
 
-    `without` are optional libraries that it would load for no use. They seem not to be installed.
+    `without` are optional libraries that it would load for no use. They are hidden meanwhile.
     """
     hidden = [name for name in without if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden, cast(ModuleType, None)))

@@ -110,25 +110,29 @@ def threads(count: int | None = None) -> Iterator[Pool]:
             torch.set_num_threads(team)
 
 
-@contextmanager
-def processes(device: str) -> Iterator[Pool]:
+def processes(device: str) -> AbstractContextManager[Pool]:
     """For tasks made by `on_device`: one process for each core, or one for the GPU."""
+    return _lane("torch", cores() if chosen_device(device) == "cpu" else 1)
+
+
+@contextmanager
+def _lane(name: str, count: int, is_single_threaded: bool = False) -> Iterator[Pool]:
+    """Its processes stay for the next step, which would import the same libraries again."""
     from .processes import process_pool, stop
 
-    count = cores() if chosen_device(device) == "cpu" else 1
-    lane = f"torch on {count}"
-    pool = process_pool(lane, count)
     try:
-        yield Pool(pool.submit, lambda: count + 1)
+        yield Pool(process_pool(name, count, is_single_threaded).submit, lambda: count + 1)
     except BaseException:
-        stop(lane)  # or their tasks would go on writing
+        stop(name)  # or their tasks would go on writing
         raise
 
 
 def for_python(seconds: float) -> OpenPool:
     """For about this much work that holds the interpreter lock: processes, if they pay."""
     count = min(cores(), int(seconds / _S_FOR_A_PROCESS))
-    return partial(_python_processes, count) if count > 1 else partial(threads, 1)
+    if count > 1:
+        return partial(_lane, PYTHON_LANE, count, is_single_threaded=True)
+    return partial(threads, 1)
 
 
 def mapped[Name, Result](
@@ -149,19 +153,6 @@ def mapped[Name, Result](
 
 def _each[Name, Result](work: Callable[[Name], Result], items: Sequence[Name]) -> list[Result]:
     return list(map(work, items))
-
-
-@contextmanager
-def _python_processes(count: int) -> Iterator[Pool]:
-    """They stay for the next step, which would otherwise import the same libraries again."""
-    from .processes import process_pool, stop
-
-    lane = f"{PYTHON_LANE} on {count}"
-    try:
-        yield Pool(process_pool(lane, count, is_single_threaded=True).submit, lambda: count + 1)
-    except BaseException:
-        stop(lane)
-        raise
 
 
 def on_device[Result](work: Callable[[str], Result], device: str) -> Result:

@@ -1,6 +1,7 @@
 """The table of activations: each selected take through each model, with each carrier."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -16,16 +17,14 @@ from phonoscope.speech.encoders.store import Wanted, stored_encodings
 from .stimuli import ClipMaker, Stimulus
 
 SERIES = ["model", "speaker", "carrier"]
-_SCHEMA = pl.Schema(
-    {
-        **dict.fromkeys([*SERIES, "word"], pl.String),
-        "take": pl.Int64,
-        "path": pl.String,
-        "first_frame_s": pl.Float64,
-        "frames": pl.Int64,
-        "transcription": pl.String,
-    }
-)
+_LABELS = {
+    **dict.fromkeys([*SERIES, "word"], pl.String),
+    "take": pl.Int64,
+    "path": pl.String,
+    "first_frame_s": pl.Float64,
+}
+_CONTENTS = {"frames": pl.Int64, "transcription": pl.String}
+_S_FOR_A_FILE = 1e-4
 Label = tuple[str, str, str, int]  # speaker, carrier, word, take
 
 
@@ -85,7 +84,7 @@ def encode_takes(
             (model["model"], *label, cache.relative(paths[key]), heard[label].first_frame_s(traits))
             for label, key in keys.items()
         ]
-    table = pl.DataFrame(rows, dict([*_SCHEMA.items()][:-2]), orient="row")
+    table = pl.DataFrame(rows, _LABELS, orient="row")
     centres = _centres(cache, table) if selected is None else selected[*SERIES, "centre"]
     described = _described(cache, table).join(centres.unique(SERIES), SERIES, how="left")
     return described.sort(*SERIES, "word", "take")
@@ -110,12 +109,10 @@ def _centres(cache: Cache, table: pl.DataFrame) -> pl.DataFrame:
 
 def _described(cache: Cache, table: pl.DataFrame) -> pl.DataFrame:
     """With each file's frames and transcription, which are stored to spare opening them all."""
-    if table.is_empty():
-        return _SCHEMA.to_frame()
-    stored = cache.rows
-    table = table.with_columns(key=cache.key() + pl.col("path"))
-    if new := {key: path for key, path in table["key", "path"].rows() if key not in stored}:
-        encodings = ((k, read_encoding(cache.root / path, verify=False)) for k, path in new.items())
-        rows = [(key, each.layers.shape[1], each.transcription) for key, each in encodings]
-        stored.add(pl.DataFrame(rows, [("key", pl.String), *[*_SCHEMA.items()][-2:]], orient="row"))
-    return table.join(stored.rows(table["key"]), "key").drop("key")
+    files = [(path, cache.root / path) for path in table["path"]]
+    return table.hstack(cache.row_of_each(files, _contents, _CONTENTS, _S_FOR_A_FILE))
+
+
+def _contents(path: Path) -> dict[str, object]:
+    encoding = read_encoding(path, verify=False)
+    return {"frames": encoding.layers.shape[1], "transcription": encoding.transcription}

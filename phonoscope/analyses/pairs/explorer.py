@@ -46,9 +46,9 @@ _CHANGED_FRAMES = ["first_a", "stop_a", "first_b", "stop_b"]
 def write_explorer(tables: Tables, outputs: Outputs) -> dict[str, object]:
     """Write the files, and return the page's index of them."""
     shown, is_sample = _shown(tables)
-    takes = _takes(tables, outputs)
     paired = pl.concat(shown.select("speaker", word=side) for side in PAIR)
-    by_speaker = takes.join(paired, ["speaker", "word"], how="semi").partition_by("speaker")
+    takes = _takes(tables, outputs).join(paired, ["speaker", "word"], how="semi")
+    by_speaker = takes.hstack(spectrograms(outputs.cache, takes["audio"])).partition_by("speaker")
     take_files = {own["speaker"][0]: _write_takes(own, outputs) for own in by_speaker}
     return {
         "unit": "letter" if tables["words"]["alphabet"][0] == "letters" else "phone",
@@ -92,14 +92,13 @@ def _takes(tables: Tables, outputs: Outputs) -> pl.DataFrame:
 
 
 def _write_takes(takes: pl.DataFrame, outputs: Outputs) -> str:
-    pictures = spectrograms(outputs.cache, takes["audio"].to_list())
     content = [
         {
             **{name: take[name] for name in ("word", "audio", "units", "starts_s", "ends_s")},
             "file": PurePath(take["path"]).name,  # a corpus's folder is nobody else's business
             "start_s": take["start_sample"] / take["sample_rate_hz"],
             "end_s": take["end_sample"] / take["sample_rate_hz"],
-            "spectrogram": pictures[take["audio"]],
+            "spectrogram": take["spectrogram"],
         }
         for take in takes.iter_rows(named=True)
     ]

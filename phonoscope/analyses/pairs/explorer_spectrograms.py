@@ -42,11 +42,10 @@ def spectrogram(samples: Floats) -> str:
     return bytes(digits.tobytes()).decode()
 
 
-def spectrograms(cache: Cache, names: list[str]) -> dict[str, str]:
+def spectrograms(cache: Cache, names: pl.Series) -> pl.DataFrame:
     """Those of the playable takes with these names, each of which is computed once."""
     files = [(["spectrogram", name], cache.folder / name) for name in names]
-    found = cache.row_of_each(files, _of_file, {"spectrogram": pl.String}, _S_FOR_A_TAKE)
-    return dict(zip(names, found["spectrogram"], strict=True))
+    return cache.row_of_each(files, _of_file, {"spectrogram": pl.String}, _S_FOR_A_TAKE)
 
 
 def _of_file(path: Path) -> dict[str, str]:

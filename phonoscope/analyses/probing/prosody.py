@@ -78,14 +78,13 @@ def with_f0(cache: Cache, windows: pl.DataFrame, phones: pl.DataFrame) -> pl.Dat
     spans = {
         (row["path"], row["window"]): Span.of(row) for row in usable_windows(windows).to_dicts()
     }
-    groups = phones.partition_by("path", "window", as_dict=True)
+    rows = phones.sort("path", "window", maintain_order=True)
     by_file: dict[str, list[tuple[Span, _Edges]]] = defaultdict(list)  # each is decoded once
-    for window, rows in groups.items():
-        by_file[spans[window].path].append((spans[window], rows["start_s", "end_s"].rows()))
+    for window, own in rows.partition_by("path", "window", as_dict=True).items():
+        by_file[spans[window].path].append((spans[window], own["start_s", "end_s"].rows()))
     files = [([(vars(span), edges) for span, edges in own], own) for own in by_file.values()]
     each_s = _S_FOR_A_SECOND * fmean(sum(s.duration_s for s, _ in own) for _, own in files)
     found = cache.row_of_each(files, partial(_medians, cache.root), _F0, each_s)
-    rows = pl.concat(pl.concat(groups.values()).partition_by("path"))  # in the order of `files`
     return rows.with_columns(found["value"].explode()).drop_nulls("value")
 
 

@@ -130,7 +130,8 @@ class PairSums:
         stacked, counts = np.hstack(terms), self.counts
         step = max(1, _WEIGHTS_AT_ONCE // max(len(a), 1))
         blocks = (counts[start : start + step].T for start in range(0, len(counts), step))
-        drawn = (np.multiply(each[a], each[b], dtype=float).T @ stacked for each in blocks)
+        products = (np.multiply(each[a], each[b], dtype=np.uint16) for each in blocks)
+        drawn = ((stacked.T @ each.astype(float)).T for each in products)  # BLAS's quicker way
         sums = np.vstack([stacked.sum(axis=0), *drawn])
         self._sums = self._sums + np.stack(np.split(sums, len(terms), axis=1))
         self._words = np.union1d(self._words, np.r_[a, b])

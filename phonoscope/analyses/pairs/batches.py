@@ -159,3 +159,16 @@ def curves_along(read: Reader, pairs: pl.DataFrame, measures: Sequence[str]) -> 
         for a, b, path_a, path_b in pairs.select("file_a", "file_b", "path_a", "path_b").iter_rows()
     ]
     return curve_rows(pairs["key"].to_list(), curves, measures)
+
+
+def aligned_curves(
+    read: Reader, pairs: pl.DataFrame, method: Method, measures: Sequence[str]
+) -> pl.DataFrame:
+    """Curves with their paths, for so few pairs at a time that each file is read once for both."""
+
+    def of(few: pl.DataFrame) -> pl.DataFrame:
+        paths = aligned(read, few, method).drop("cost")
+        curves = curves_along(read, few.join(paths, "key", maintain_order="left"), measures)
+        return curves.join(paths, "key", maintain_order="left")
+
+    return pl.concat(map(of, pairs.iter_slices(_WORDS_MAPPED // 2)))

@@ -12,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 
 from phonoscope.arrays import Floats, Indices
+from phonoscope.speech.encoders.arrow_files import arrow_array
 
 from .measures import MEASURES, own_similarities
 
@@ -103,15 +104,13 @@ def curve_rows(
     measures, layers, _ = curves[0].shape
     steps = np.repeat([curve.shape[2] for curve in curves], measures * layers)
     values = np.concatenate([curve.ravel() for curve in curves])
-    row = np.arange(len(steps))
+    row, offsets = np.arange(len(steps)), arrow_array(np.r_[0, steps.cumsum()])
     return pl.DataFrame(
         {
             "key": pl.Series(keys).gather(row // (measures * layers)),
             "measure": pl.Series(names).gather(row // layers % measures),
             "layer": row % layers,
-            "similarity": pl.Series(
-                pa.LargeListArray.from_arrays(np.r_[0, steps.cumsum()], values)
-            ),
+            "similarity": pl.Series(pa.LargeListArray.from_arrays(offsets, arrow_array(values))),
         }
     )
 

@@ -14,7 +14,7 @@ from phonoscope.engine.cache import Cache
 from phonoscope.engine.keys import key_of
 
 from .activations import SERIES, further_takes
-from .batches import FILE, Reader, aligned, compare, curves_along, with_files
+from .batches import FILE, aligned_curves, compare, with_files
 from .boundaries import with_changed_frames
 from .comparison import Method
 from .curves import HOP_MS
@@ -89,7 +89,7 @@ def placebo_metrics(
         .sort(*SERIES, "word_a")
     )
     yield words.select(_LABELS).clear().hstack(no_metrics())
-    compute = partial(_cosines, method=method)
+    compute = partial(aligned_curves, method=method, measures=["cosine"])
     for part in compare(cache, words.lazy(), compute, vars(method), part_size=_WORDS_IN_A_PART):
         # A word's curve serves all of its pairs, and its metrics all those with one position.
         own = Part(part[SERIES].row(0), part["word_a"][0], part["word_a"][-1])
@@ -101,9 +101,3 @@ def placebo_metrics(
             curves = with_changed_frames(curves, frames, side, "unit_a", **take)
         found = labels.join(with_metrics(curves), places.columns, nulls_equal=True)
         yield found.select(*_LABELS, *no_metrics().columns).sort(*PAIR, "layer")
-
-
-def _cosines(read: Reader, pairs: pl.DataFrame, method: Method) -> pl.DataFrame:
-    paths = aligned(read, pairs, method).drop("cost")
-    curves = curves_along(read, pairs.join(paths, "key", maintain_order="left"), ["cosine"])
-    return curves.join(paths, "key", maintain_order="left")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -10,9 +11,11 @@ import polars as pl
 
 from phonoscope.analyses.pairs.recordings.file_names import NO_CARRIER
 from phonoscope.arrays import Indices
+from phonoscope.engine.workers import Workers, threads
 from phonoscope.resampling import Estimates, PairSums
 
-from .estimates import SUMMARY, WordDraws, by_pair, each_part, summarised, table_of
+from .estimates import SUMMARY, WordDraws, by_pair, rows_of, summarised, table_of
+from .parts import Part, parts_of
 
 
 class Statistic(NamedTuple):
@@ -81,17 +84,29 @@ def resampled_correlations(
 def _lines(
     metrics: pl.LazyFrame, predictors: pl.LazyFrame, draws: WordDraws
 ) -> dict[Line, Speakers]:
+    by_series = groupby(parts_of(metrics), lambda part: part.series)
+    tasks = (
+        (series, partial(_of_series, metrics, predictors, draws, list(parts)))
+        for series, parts in by_series
+    )
     lines: dict[Line, dict[str, Estimates]] = defaultdict(dict)
-    parts = each_part(metrics, predictors)
-    for (model, speaker, carrier), own in groupby(parts, lambda each: each[0].series):
-        sums: dict[Line, PairSums] = defaultdict(lambda: PairSums(draws.counts))
-        for _, part in own:
-            for (measure,), rows in sorted(part.partition_by("measure", as_dict=True).items()):
-                for name, statistic in STATISTICS.items():
-                    statistic.add(sums[Line(model, carrier, measure, name)], draws, rows)
-        for line, each in sums.items():
-            lines[line][speaker] = each.estimates()
+    for (_, speaker, _), found in sorted(Workers().spread(tasks, threads)):
+        for line, estimates in found.items():
+            lines[line][speaker] = estimates
     return dict(lines)
+
+
+def _of_series(
+    metrics: pl.LazyFrame, predictors: pl.LazyFrame, draws: WordDraws, parts: list[Part]
+) -> dict[Line, Estimates]:
+    model, _, carrier = parts[0].series
+    sums: dict[Line, PairSums] = defaultdict(lambda: PairSums(draws.counts))
+    for part in parts:
+        by_measure = rows_of(part, metrics, predictors).partition_by("measure", as_dict=True)
+        for (measure,), rows in sorted(by_measure.items()):
+            for name, statistic in STATISTICS.items():
+                statistic.add(sums[Line(model, carrier, measure, name)], draws, rows)
+    return {line: each.estimates() for line, each in sums.items()}
 
 
 def _blocks(

@@ -1,6 +1,6 @@
 """From rows of metrics to resampled estimates, and from those to rows of a table."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ import polars as pl
 from phonoscope.arrays import Doubles, Indices
 from phonoscope.resampling import Counts, Estimates, draw_counts, mean_of
 
-from .parts import PAIR, Part, parts_of
+from .parts import PAIR, Part
 
 SUMMARY = {
     **dict.fromkeys(("n_speakers", "n_agreeing", "n_clear"), pl.Int64),
@@ -36,11 +36,9 @@ class WordDraws:
         return a, b
 
 
-def each_part(metrics: pl.LazyFrame, pairs: pl.LazyFrame) -> Iterator[tuple[Part, pl.DataFrame]]:
+def rows_of(part: Part, metrics: pl.LazyFrame, pairs: pl.LazyFrame) -> pl.DataFrame:
     """In the order of pairs and layers, with their columns in a table of `pairs`."""
-    for part in parts_of(metrics):
-        rows = part.of(metrics).join(part.pairs_of(pairs), PAIR)
-        yield part, rows.sort(*PAIR, "layer").collect()
+    return part.of(metrics).join(part.pairs_of(pairs), PAIR).sort(*PAIR, "layer").collect()
 
 
 def by_pair(rows: pl.DataFrame, metrics: Sequence[str]) -> tuple[pl.DataFrame, Doubles]:

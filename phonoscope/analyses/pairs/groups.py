@@ -21,8 +21,8 @@ from phonoscope.resampling import (
 
 from .correlations import STATISTICS, Statistic
 from .design import LISTED
-from .estimates import SUMMARY, WordDraws, each_part, summarised, table_of
-from .parts import PAIR
+from .estimates import SUMMARY, WordDraws, rows_of, summarised, table_of
+from .parts import PAIR, parts_of
 
 MOST_GROUPS = 8
 _STATISTICS = {
@@ -159,11 +159,10 @@ def _blocks(
 ) -> Iterator[dict[str, Any]]:
     key = PAIR if members["speaker"].has_nulls() else ["speaker"]
     found: dict[str, dict[str, dict[str, Estimates]]] = defaultdict(lambda: defaultdict(dict))
-    parts = each_part(rows, predictors)
-    for speaker, own in groupby(parts, lambda each: each[0].series[1]):
+    for speaker, parts in groupby(parts_of(rows), lambda part: part.series[1]):
         sums: dict[tuple[str, str], PairSums] = defaultdict(lambda: PairSums(draws.counts))
-        for _, part in own:
-            grouped = part.join(members[*key, "level"], key, maintain_order="left")
+        for own in (rows_of(part, rows, predictors) for part in parts):
+            grouped = own.join(members[*key, "level"], key, maintain_order="left")
             for (level,), alike in grouped.partition_by("level", as_dict=True).items():
                 for name, statistic in _STATISTICS.items():
                     statistic.add(sums[name, level], draws, alike)

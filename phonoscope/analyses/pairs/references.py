@@ -12,7 +12,7 @@ from phonoscope.speech.lexicon.pronunciation import Pronunciation
 from phonoscope.speech.lexicon.words import pronunciations_in
 
 from .activations import SERIES
-from .batches import FILE, Reader, aligned, compare, curves_along, with_files
+from .batches import FILE, Reader, aligned_curves, compare, with_files
 from .comparison import Method
 from .controls import next_speakers
 from .curves import HOP_MS
@@ -83,11 +83,8 @@ def compare_references(
 def _metrics(
     read: Reader, pairs: pl.DataFrame, method: Method, measures: list[str]
 ) -> pl.DataFrame:
-    paths = pairs.join(aligned(read, pairs, method), "key", maintain_order="left")
-    curves = curves_along(read, paths, measures)
-    return with_metrics(
-        curves.join(paths["key", "path_a", "path_b", "hop_ms"], "key", maintain_order="left")
-    )
+    curves = aligned_curves(read, pairs, method, measures)
+    return with_metrics(curves.join(pairs["key", "hop_ms"], "key", maintain_order="left"))
 
 
 def _same_word(stored: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:

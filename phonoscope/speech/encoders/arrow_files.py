@@ -40,9 +40,9 @@ def write_encoding(path: Path, encoding: Encoding) -> None:
         metadata["transcription"] = encoding.transcription
     batch = pa.record_batch(
         {
-            "layer": _column(np.repeat(np.arange(layers, dtype=np.int32), frames)),
-            "frame": _column(np.tile(np.arange(frames, dtype=np.int32), layers)),
-            "vector": pa.FixedSizeListArray.from_arrays(_column(values.ravel()), width),
+            "layer": arrow_array(np.repeat(np.arange(layers, dtype=np.int32), frames)),
+            "frame": arrow_array(np.tile(np.arange(frames, dtype=np.int32), layers)),
+            "vector": pa.FixedSizeListArray.from_arrays(arrow_array(values.ravel()), width),
         },
         metadata=metadata,
     )
@@ -50,7 +50,7 @@ def write_encoding(path: Path, encoding: Encoding) -> None:
         writer.write_batch(batch)
 
 
-def _column(values: NDArray[Any]) -> pa.Array:
+def arrow_array(values: NDArray[Any]) -> pa.Array:
     """`pa.array` would import pandas, which takes half a second."""
     kind = pa.from_numpy_dtype(values.dtype)
     return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])
@@ -71,12 +71,14 @@ def read_encoding(path: Path, verify: bool = True) -> Encoding:
         metadata = {key.decode(): value.decode() for key, value in batch.schema.metadata.items()}
         vectors = batch["vector"]
         shape = (int(metadata["layers"]), -1, vectors.type.list_size)
-        encoding = Encoding(vectors.values.to_numpy().reshape(shape), metadata.get("transcription"))
+        # `to_numpy` would import pandas too.
+        values = np.frombuffer(vectors.values.buffers()[1], np.float32, len(vectors.values))
+        encoding = Encoding(values.reshape(shape), metadata.get("transcription"))
         if not verify or metadata["checksum"] == _checksum(path, encoding):
             return encoding
     except MemoryError:
         raise
-    except pa.ArrowException, OSError, ValueError, KeyError, AttributeError:
+    except pa.ArrowException, OSError, ValueError, KeyError, AttributeError, TypeError:
         pass
     path.unlink(missing_ok=True)
     raise damaged

@@ -161,6 +161,9 @@ def test_plain_torch_where_the_private_operators_are_missing(tiny_model, monkeyp
     expected = heard(tiny_model, str(tiny_model)).layers
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     monkeypatch.setattr(linear, "prefers_onednn", linear.prefers_onednn.__wrapped__)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": "Intel Xeon"})
+    assert not linear.prefers_onednn()
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": "AMD EPYC"})
     assert linear.prefers_onednn() == torch.backends.mkldnn.is_available()
     monkeypatch.setattr(torch.ops, "mkldnn", SimpleNamespace())
     np.testing.assert_allclose(heard(tiny_model, str(tiny_model)).layers, expected, atol=2e-4)

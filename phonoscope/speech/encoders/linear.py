@@ -1,7 +1,7 @@
 """Float32 matrix products, by whichever of torch's two libraries is quicker on this processor.
 
-torch sends them to MKL, which does not use AVX-512 on AMD's processors. With AVX-512 they go to
-oneDNN instead, through the operators that torch's own compiler uses. With only AVX2, MKL wins.
+torch sends them to MKL, which does not use AVX-512 on AMD's processors. There they go to oneDNN
+instead, through the operators that torch's own compiler uses. On Intel's, or with AVX2, MKL wins.
 """
 
 from functools import cache
@@ -16,7 +16,8 @@ _TYPICAL_ROWS = 1000
 @cache
 def prefers_onednn() -> bool:
     is_wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return is_wide and has_onednn_operators()
+    is_intel = "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
+    return is_wide and not is_intel and has_onednn_operators()
 
 
 def has_onednn_operators() -> bool:

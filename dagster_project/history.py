@@ -23,6 +23,7 @@ STUDY_VARIABLE = "PHONOSCOPE_STUDY"
 INPUTS_TAG = "phonoscope/inputs"
 # These two hold the run's own id, since a re-execution inherits the tags of its parent.
 FINAL_TAG, _TURN_TAG = "phonoscope/failed_for_good", "phonoscope/took_turn"
+INDEX_LOG = "index"  # of all runs
 _TOUCH_EVERY_S = 0.5
 _START_S = 300  # a run that has not taken its turn by then was killed on the way
 _INSTANCE = """\
@@ -76,7 +77,7 @@ def open_history(study: Study) -> Iterator[dg.DagsterInstance]:
     with (
         dagster_home(study) as home,
         dg.DagsterInstance.from_config(str(home)) as instance,
-        kept_open(instance, "index"),
+        kept_open(instance, INDEX_LOG),
     ):
         yield instance
 
@@ -89,7 +90,8 @@ def kept_open(instance: dg.DagsterInstance, log: str) -> Iterator[None]:
         if path.exists():  # another instance may keep its logs elsewhere
             connection = sqlite3.connect(path, timeout=30, check_same_thread=False)
             cleanup.enter_context(closing(connection)).execute("pragma schema_version").fetchall()
-            cleanup.enter_context(_touched(path))
+            if log != INDEX_LOG:
+                cleanup.enter_context(_touched(path))
         yield
 
 

@@ -18,7 +18,7 @@ from phonoscope.engine.tables import Table, write_table
 from phonoscope.study.folder import Study
 
 from .helpers import helped
-from .history import begin_turn, kept_open
+from .history import INDEX_LOG, begin_turn, kept_open
 
 
 class StudyResource(dg.ConfigurableResource[Any]):
@@ -51,9 +51,9 @@ class StudyResource(dg.ConfigurableResource[Any]):
                 self._pipeline = pipeline_of(study)
                 self._build = self._pipeline.build()
                 cleanup.enter_context(helped(self._pipeline, self._build))
-            if context.instance and context.run:
-                for name in ("index", context.run.run_id):
-                    cleanup.enter_context(kept_open(context.instance, name))
+                if context.instance and context.run:
+                    for name in (INDEX_LOG, context.run.run_id):
+                        cleanup.enter_context(kept_open(context.instance, name))
             begin_turn(context, self._build)
             yield self
 

@@ -85,10 +85,12 @@ def test_the_sensor_adds_no_run_to_one_that_is_starting(built, tiny_model, monke
             return sensor.evaluate_tick(dg.build_sensor_context(history, definitions=definitions))
 
         start = time.time()
+        killed = dg.DagsterRun("update_study", status=dg.DagsterRunStatus.STARTED)
+        history.add_run(killed.with_tags({"phonoscope/took_turn": killed.run_id}))
         assert len(tick_after(0).run_requests) == 1
         history.add_run(dg.DagsterRun("update_study", status=dg.DagsterRunStatus[status]))
         assert tick_after(20).skip_message == watch.BUSY
-        assert len(tick_after(400).run_requests) == 1  # that run was killed
+        assert len(tick_after(400).run_requests) == 1  # it was killed on the way
 
 
 def test_the_schedule_comes_from_the_settings(tmp_path):

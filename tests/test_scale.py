@@ -1,6 +1,7 @@
 """A large study is worked in parts and on all cores, with the results of a small one."""
 
 import json
+import os
 import shutil
 
 import duckdb
@@ -10,10 +11,12 @@ import psutil
 import pytest
 from builders import all_tables, assert_equal_warehouses, make, table
 
+import phonoscope
 from phonoscope import resampling
 from phonoscope.analyses.pairs import batches, contrasts, controls, explorer, parts, search
 from phonoscope.assets.pipeline import pipeline_of
-from phonoscope.engine import processes, workers
+from phonoscope.engine import cache, processes, workers
+from phonoscope.engine.row_cache import RowCache
 from phonoscope.engine.tables import write_table
 from phonoscope.errors import PhonoscopeError
 from phonoscope.report import exports
@@ -28,11 +31,17 @@ def test_small_parts_give_the_same_warehouse_and_exports(
     analysed_study, analysed, tmp_path, monkeypatch
 ):
     root = shutil.copytree(analysed_study, tmp_path / "study")
-    for folder in ("receipts", "cache/alignments", "cache/similarity_curves"):
+    for folder in (
+        "receipts",
+        "cache/alignments",
+        "cache/similarity_curves",
+        "cache/placebo_metrics",
+    ):
         shutil.rmtree(root / ".phonoscope" / folder)
     for module, name, size in (
         (parts, "_ROWS_IN_A_PART", 150),
         (batches, "_PAIRS_IN_A_PART", 12),
+        (batches, "_WORDS_MAPPED", 6),
         (controls, "_WORDS_IN_A_PART", 7),
         (resampling, "PAIRS_HELD", 5),
         (contrasts, "_PAIRS_IN_A_PASS", 100),
@@ -60,6 +69,33 @@ def test_processes_give_what_one_thread_does(study, finished, monkeypatch):
     staying = set(psutil.Process().children())
     processes.stop(workers.PYTHON_LANE)
     assert len(staying - set(psutil.Process().children())) == 2
+
+
+def test_a_run_from_python_leaves_no_comparison_processes(built):
+    worker = processes.process_pool(workers.PYTHON_LANE, 2).submit(os.getpid).result()
+    phonoscope.run(built, quiet=True).close()
+    assert not psutil.pid_exists(worker)
+
+
+def test_the_placebo_reads_each_file_once(built, monkeypatch):
+    read, paths = batches.read_encoding, []
+    monkeypatch.setattr(batches, "_WORDS_MAPPED", 4)
+    monkeypatch.setattr(batches, "read_encoding", lambda path: paths.append(path) or read(path))
+    build = pipeline_of(Study(built)).build()
+    build.forced = ["placebo_metrics"]
+    build.ensure("placebo_metrics")
+    compared = table(built, "placebo_metrics").n_unique(["model", "speaker", "carrier", "word_a"])
+    assert 0 < len(paths) <= 2 * compared
+
+
+def test_a_step_indexes_its_stored_rows_once(tmp_path, monkeypatch):
+    indexed = []
+    monkeypatch.setattr(cache, "RowCache", lambda *given: indexed.append(1) or RowCache(*given))
+    own = cache.Cache(tmp_path, "step")
+    for numbers in ([1, 2], [3, 2]):
+        rows = own.row_of_each([(n, n) for n in numbers], lambda n: {"n": n}, {"n": pl.Int64}, 1e-3)
+        assert rows["n"].to_list() == numbers
+    assert len(indexed) == 1
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -37,15 +37,21 @@ def serve(study: Study, port: int) -> None:
     if not history_folder(study).exists() or not is_busy(study):
         with taking_turn(study, lambda: None), dagster_home(study):
             pass
+    with dagster_home(study, repair=False) as home:
+        _supervise(study, home, port, _signals_to_stop())
+
+
+def _signals_to_stop() -> list[int]:
+    """Those received from now on. They raise nothing, since libraries may swallow an exception."""
+    received: list[int] = []
     # A process started in the background inherits "ignore Ctrl-C", and Dagster stops by Ctrl-C.
     for stop in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if stop in (signal.SIGINT, signal.SIGTERM) or signal.getsignal(stop) != signal.SIG_IGN:
-            signal.signal(stop, signal.default_int_handler)
-    with dagster_home(study, repair=False) as home, suppress(KeyboardInterrupt):
-        _supervise(study, home, port)
+            signal.signal(stop, lambda number, _: received.append(number))
+    return received
 
 
-def _supervise(study: Study, home: Path, port: int) -> None:
+def _supervise(study: Study, home: Path, port: int, stops: list[int]) -> None:
     with socket.create_server((HOST, 0)) as free:
         code_port = free.getsockname()[1]
     (home / "workspace.yaml").write_text(_WORKSPACE.format(HOST, code_port, _LOCATION))
@@ -65,6 +71,9 @@ def _supervise(study: Study, home: Path, port: int) -> None:
                 )
             )
 
+        def goes_on() -> bool:
+            return not stops and all(server.poll() is None for server in servers)
+
         print(
             f"The UI is starting at http://{HOST}:{port}/locations/{_LOCATION}/jobs/{JOB_NAME}\n"
             f"After a run, the report is at {study.report / 'index.html'}\nCtrl-C stops it.",
@@ -72,15 +81,16 @@ def _supervise(study: Study, home: Path, port: int) -> None:
         )
         loaded = _state_of_definitions(study)
         start(f"dagster code-server start -m {__package__}.workspace -h {HOST} -p {code_port}")
-        while servers[0].poll() is None and not _is_listening(code_port):
+        while goes_on() and not _is_listening(code_port):
             time.sleep(0.1)
         start(f"{__package__}.webserver -w workspace.yaml --host {HOST} --port {port}")
         start(f"{__package__}.daemon run -w workspace.yaml")
-        while all(server.poll() is None for server in servers):
-            time.sleep(_POLL_S)
+        while goes_on():
             if (now := _state_of_definitions(study)) != loaded and _reload(study, port):
                 loaded = now
-    raise PhonoscopeError(f"Dagster stopped by itself. See {log}.")
+            time.sleep(_POLL_S)
+    if not stops:
+        raise PhonoscopeError(f"Dagster stopped by itself. See {log}.")
 
 
 def _stop(servers: Sequence[Server]) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import socket
 import subprocess
 import time
@@ -15,6 +16,7 @@ from builders import COMMAND, configure, query, tones, write_audio
 from playwright.sync_api import TimeoutError as BrowserTimeoutError
 from playwright.sync_api import expect
 
+from phonoscope.dagster_project import servers
 from phonoscope.dagster_project.history import dagster_home
 from phonoscope.dagster_project.runs import run_study
 from phonoscope.errors import PhonoscopeError
@@ -277,6 +279,25 @@ def test_a_failed_check_is_shown_and_is_not_tried_again(built, tiny_model, brows
         (built / "warehouse.duckdb").rename(built / "moved.duckdb")
         configure(built, [tiny_model], sensor={"settle_s": 0})
         eventually(lambda: query(built, "from mine") and statuses(built)[-1] == "SUCCESS")
+
+
+def test_it_stops_even_if_a_library_swallows_every_exception(study, monkeypatch):
+    handlers, looks, popen = {}, [], subprocess.Popen
+
+    def look(_study):
+        looks.append(1)
+        assert len(looks) < 4, "it went on"
+        if len(looks) == 2:
+            with suppress(BaseException):
+                handlers[signal.SIGTERM](signal.SIGTERM, None)
+
+    monkeypatch.setattr(signal, "signal", handlers.__setitem__)
+    monkeypatch.setattr(subprocess, "Popen", lambda *_, **__: popen(["sleep", "60"]))
+    monkeypatch.setattr(servers, "_state_of_definitions", look)
+    monkeypatch.setattr(servers, "_is_listening", lambda port: port != 1)
+    monkeypatch.setattr(servers, "_stop", lambda started: [(s.kill(), s.wait()) for s in started])
+    servers.serve(Study.at(study), 1)
+    assert len(looks) == 2
 
 
 def assert_only_its_own_pages_are_answered(page, address):
